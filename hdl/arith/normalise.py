@@ -1,0 +1,52 @@
+"""Fixed point to mantissa and exponent."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
+
+from fpgafit.hdl.arith.ops import fits, register
+
+
+class Normaliser(wiring.Component):
+    """Shift a signed `word` left until it fills its width, and keep the top as `mantissa`.
+
+    word = mantissa · 2**(len(word) - len(mantissa) - `shift`), rounded down. The shift is found by
+    halving, `steps_per_cycle` halvings between registers; a zero word gives the largest shift that
+    the port can hold. One word a cycle, `latency` cycles late.
+    """
+
+    word: Signal
+    mantissa: Signal
+    shift: Signal
+
+    def __init__(self, word_bits: int, mantissa_bits: int, steps_per_cycle: int = 2) -> None:
+        steps = [1 << power for power in reversed(range(ceil_log2(word_bits)))]
+        self._stages = [
+            steps[start : start + steps_per_cycle] for start in range(0, len(steps), steps_per_cycle)
+        ]
+        self.latency = len(self._stages)
+        super().__init__(
+            {
+                "word": In(signed(word_bits)),
+                "mantissa": Out(signed(mantissa_bits)),
+                "shift": Out(len(steps)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        word: Value = self.word
+        shift: Value = Cat()
+        width = len(word)
+        for stage in self._stages:
+            for places in stage:
+                spare = fits(word, width - places)
+                word = Mux(spare, word.shift_left(places)[:width], word[:width])
+                shift = Cat(spare, shift)
+            word, shift = register(m, word, "word"), register(m, shift, "shift")
+        top = word.shift_left(len(self.mantissa)).shift_right(width)
+        m.d.comb += [self.mantissa.eq(top), self.shift.eq(shift)]
+        return m

@@ -1,0 +1,61 @@
+"""Small expressions and register chains for building pipelines."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value, signed
+
+
+def register(m: Module, value: Any, name: str | None = None) -> Any:
+    """`value` one cycle later, in a register of its own shape. Data registers take no reset."""
+    held = Signal.like(value, name=name or "stage", reset_less=True)
+    m.d.sync += held.eq(value)
+    return held
+
+
+def delay(m: Module, value: Any, cycles: int, name: str | None = None) -> Any:
+    """`value`, `cycles` cycles later."""
+    for _ in range(cycles):
+        value = register(m, value, name)
+    return value
+
+
+def delay_flag(m: Module, flag: Value, cycles: int, name: str | None = None) -> Value:
+    """A valid flag `cycles` cycles later; unlike data, it is cleared by reset."""
+    for _ in range(cycles):
+        held = Signal(name=name or "valid")
+        m.d.sync += held.eq(flag)
+        flag = held
+    return flag
+
+
+def tree(m: Module, values: Sequence[Any], combine: Callable[[Any, Any], Any]) -> Any:
+    """Reduce neighbouring pairs, one register a level: `ceil_log2(len(values))` cycles."""
+    while len(values) > 1:
+        pairs = [values[start : start + 2] for start in range(0, len(values), 2)]
+        values = [register(m, combine(*pair) if len(pair) == 2 else pair[0]) for pair in pairs]
+    return values[0]
+
+
+def fits(value: Value, width: int) -> Value:
+    """Whether a signed value fits a signed word of `width` bits."""
+    top = value[min(width, len(value)) - 1 :]
+    return top.all() | ~top.any()
+
+
+def saturate(value: Value, width: int) -> Value:
+    """Clamp a signed value to a signed word of `width` bits."""
+    if len(value) <= width:
+        return value
+    limit = Cat((~value[-1]).replicate(width - 1), value[-1])
+    return Mux(fits(value, width), value[:width], limit).as_signed()
+
+
+def narrow(value: Value, width: int) -> Value:
+    """Drop the top bits of a value that is known to fit `width` bits."""
+    return value[:width].as_signed() if value.shape() == signed(len(value)) else value[:width]
+
+
+def round_shift(value: Value, places: int) -> Value:
+    """Divide by 2**`places`, rounding halves upwards."""
+    return value.shift_right(places) + value[places - 1] if places else value
