@@ -1,0 +1,1 @@
+"""Top levels, clocking, building and flashing."""

@@ -1,0 +1,1 @@
+"""Core parameters that fit each board."""

@@ -1,0 +1,1 @@
+"""The specification: formats, parameters, register maps and bit-exact models."""

@@ -1,0 +1,1 @@
+"""The solver's parameters, register map and models."""

@@ -1,0 +1,1 @@
+"""The trainer's parameters, register map and models."""

@@ -1,0 +1,1 @@
+"""The cores and their front ends, in Amaranth."""

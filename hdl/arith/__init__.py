@@ -1,0 +1,1 @@
+"""Arithmetic blocks that both cores share."""

@@ -1,0 +1,1 @@
+"""Core ports, the register file and the AXI front ends."""

@@ -1,0 +1,1 @@
+"""The `fpgafit` command: one module for each subcommand."""

@@ -1,0 +1,1 @@
+"""The cores as Verilog, C headers and FuseSoC files."""

@@ -1,0 +1,1 @@
+"""The trainer's Python API and driver."""
