@@ -1,1 +1,1 @@
-"""Core ports, the register file and the AXI front ends."""
+"""What every core shows to the outside: its ports, its register file and the AXI wrapper."""
