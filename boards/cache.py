@@ -1,0 +1,54 @@
+"""Build products in the user's cache folder, keyed by what they were built from."""
+
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+UNUSED_SECONDS = 30 * 24 * 3600
+
+
+def cache_root() -> Path:
+    """The cache folder, which `FPGAFIT_CACHE` overrides."""
+    return Path(os.environ.get("FPGAFIT_CACHE") or user_cache_path("fpgafit")).resolve()
+
+
+def cached(kind: str, inputs: Iterable[bytes | str], build: Callable[[Path], None]) -> Path:
+    """The folder that `build` filled, now or in an earlier run with the same inputs.
+
+    A folder gets its name only when it is complete, so an interrupted build is never used. A second
+    process that wants the same entry waits for the first.
+    """
+    digest = hashlib.sha256()
+    for part in inputs:
+        digest.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
+    entry = cache_root() / kind / digest.hexdigest()[:32]
+    if not entry.is_dir():
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(entry.with_suffix(".lock")):
+            if not entry.is_dir():
+                _build(entry, build)
+    elif os.access(entry, os.W_OK):
+        entry.touch()
+    return entry
+
+
+def _build(entry: Path, build: Callable[[Path], None]) -> None:
+    partial = entry.with_suffix(".partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir()
+    try:
+        build(partial)
+        partial.rename(entry)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+    for other in entry.parent.glob("[0-9a-f]" * 32):
+        with suppress(FileNotFoundError):  # Another process is tidying too.
+            if other.stat().st_mtime < time.time() - UNUSED_SECONDS:
+                shutil.rmtree(other.rename(other.with_suffix(".old")))

@@ -1,0 +1,24 @@
+"""Radiona's ULX3S: an ECP5, a 25 MHz oscillator and an FT231X."""
+
+from fpgafit.boards.board import Board
+
+CLOCK_MHZ = {
+    "25F": {"solver": 100, "trainer": 100},
+    "85F": {"solver": 100, "trainer": 100},
+}
+
+BOARDS = [
+    Board(
+        name=f"ulx3s-{size.lower()}",
+        platform=f"amaranth_boards.ulx3s:ULX3S_{size}_Platform",
+        family="ecp5",
+        preset=f"ulx3s-{size.lower()}",
+        clock_mhz=clock_mhz,
+        loader_board="ulx3s",
+        loads_sram=True,
+        usb_id=(0x0403, 0x6015),
+        # The ESP32's usual firmware takes over the FPGA when it sees this pin low.
+        held_high=(("esp32", "gpio0"),),
+    )
+    for size, clock_mhz in CLOCK_MHZ.items()
+]

@@ -1,0 +1,79 @@
+"""The ECP5: its PLL. Yosys infers its multipliers and memories."""
+
+from collections.abc import Mapping
+from itertools import product
+from math import isclose
+from typing import ClassVar
+
+from amaranth import Const, Instance, Module, Signal
+from amaranth.lib import io
+
+from fpgafit.boards.family import Family
+from fpgafit.golden.errors import InputError
+
+# From the ECP5 data sheet, in MHz.
+DETECTOR_RANGE = (10, 400)
+VCO_RANGE = (400, 800)
+DIVIDERS = range(1, 129)
+
+# The analogue settings that Project Trellis's ecppll gives every PLL.
+LOOP_FILTER = {
+    "ICP_CURRENT": "12",
+    "LPF_RESISTOR": "8",
+    "MFG_ENABLE_FILTEROPAMP": "1",
+    "MFG_GMCREF_SEL": "2",
+}
+
+
+def pll_settings(reference_mhz: float, mhz: float) -> dict[str, int]:
+    """The dividers that make exactly `mhz` on CLKOS, while CLKOP closes the loop."""
+    for reference, feedback, output in product(DIVIDERS, repeat=3):
+        detector = reference_mhz / reference
+        if detector < DETECTOR_RANGE[0]:
+            break
+        vco = detector * feedback
+        if isclose(vco / output, mhz) and VCO_RANGE[0] < vco < VCO_RANGE[1]:
+            return {
+                "CLKI_DIV": reference,
+                "CLKFB_DIV": 1,
+                "CLKOP_DIV": feedback,
+                "CLKOS_DIV": output,
+            }
+    raise InputError(f"the ECP5's PLL cannot make {mhz:g} MHz from {reference_mhz:g} MHz")
+
+
+class Ecp5(Family):
+    """The ECP5 family."""
+
+    tool_options: ClassVar[Mapping[str, str]] = {}
+    bitstream_suffix = ".bit"
+    report_cells: ClassVar[Mapping[str, str]] = {
+        "luts": "TRELLIS_COMB",
+        "flip_flops": "TRELLIS_FF",
+        "multipliers": "MULT18X18D",
+        "ram_blocks": "DP16KD",
+    }
+    has_spram = False
+
+    def add_pll(self, m: Module, clock: Signal, mhz: float) -> Signal:
+        settings = pll_settings(self.default_clk_frequency / 1e6, mhz)
+        m.submodules.oscillator = pad = io.Buffer("i", self.request(self.default_clk, dir="-"))
+        feedback, locked = Signal(), Signal()
+        m.submodules.pll = Instance(
+            "EHXPLLL",
+            *(("p", name, value) for name, value in settings.items()),
+            *(("a", name, value) for name, value in LOOP_FILTER.items()),
+            p_FEEDBK_PATH="CLKOP",
+            p_CLKOP_ENABLE="ENABLED",
+            p_CLKOS_ENABLE="ENABLED",
+            p_CLKOP_CPHASE=settings["CLKOP_DIV"] - 1,
+            p_CLKOS_CPHASE=settings["CLKOS_DIV"] - 1,
+            i_CLKI=pad.i,
+            i_CLKFB=feedback,
+            i_RST=Const(0),
+            i_STDBY=Const(0),
+            o_CLKOP=feedback,
+            o_CLKOS=clock,
+            o_LOCK=locked,
+        )
+        return locked

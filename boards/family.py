@@ -1,0 +1,29 @@
+"""What an FPGA family adds to a board's pin definitions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from amaranth import Module, Signal
+
+
+class Family(ABC):
+    """A PLL and the tools' options. It is mixed into an amaranth-boards platform."""
+
+    tool_options: ClassVar[Mapping[str, str]]
+    """Overrides for Amaranth's toolchain templates."""
+    nextpnr_options: ClassVar[tuple[str, ...]] = ()
+    bitstream_suffix: ClassVar[str]
+    report_cells: ClassVar[Mapping[str, str]]
+    """nextpnr's name for each resource that a report counts."""
+    has_spram: ClassVar[bool]
+
+    # These come from the platform.
+    default_clk: str
+    default_clk_frequency: float
+    request: Any
+    prepare: Any
+
+    @abstractmethod
+    def add_pll(self, m: Module, clock: Signal, mhz: float) -> Signal:
+        """Drive `clock` at exactly `mhz` from the board's oscillator. Returns the lock signal."""

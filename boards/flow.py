@@ -1,0 +1,96 @@
+"""Synthesis, then placing, routing and packing. Each is cached by everything it reads."""
+
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fpgafit.boards.board import Board
+from fpgafit.boards.cache import cached
+from fpgafit.boards.tools import run_tool, tool_version
+from fpgafit.boards.top import Top
+
+NETLIST = "top.json"
+ROUTING_LOG = "top.tim"
+ROUTING_REPORT = "routed.json"
+
+
+@dataclass(frozen=True)
+class Routed:
+    """A packed design, which may or may not meet its clock."""
+
+    folder: Path
+    bitstream: Path
+    seed: int
+    fmax_mhz: float
+    used: dict[str, int]
+    available: dict[str, int]
+
+
+class Flow:
+    """Takes `logic`, in the top level of `board` at `mhz`, through the YoWASP tools.
+
+    The scripts, constraints and command lines are the ones that Amaranth's platform writes.
+    """
+
+    def __init__(self, board: Board, logic: Any, mhz: float) -> None:
+        self.board = board
+        self.mhz = mhz
+        self._platform = board.new_platform()
+        # Source locations would tie the cache, and the placement, to comments and to paths.
+        plan = self._platform.prepare(
+            Top(board, logic, mhz), emit_src=False, **self._platform.tool_options
+        )
+        self._files: dict[str, str] = dict(plan.files)
+        self._yosys, self._nextpnr, self._pack = json.loads(plan.files["build_top.json"])[
+            "commands"
+        ]
+
+    def synthesise(self) -> Path:
+        """The folder that holds the netlist and Yosys's log, top.rpt."""
+        sources = self._select(".il", ".ys")
+
+        def make(folder: Path) -> None:
+            _write(folder, sources)
+            activity = "Synthesising (the first run also compiles Yosys, for up to two minutes)"
+            run_tool(self._yosys, folder, activity)
+
+        return cached("netlists", [tool_version("yosys"), *self._yosys, *sources.values()], make)
+
+    def route(self, seed: int = 1) -> Routed:
+        """Place, route and pack. nextpnr works out the clock from the PLL's dividers."""
+        synthesised = self.synthesise()
+        constraints = self._select(".pcf", ".lpf")
+        nextpnr = [*self._nextpnr, *self._platform.nextpnr_options, "--seed", str(seed)]
+        nextpnr += ["--timing-allow-fail", "--report", ROUTING_REPORT]
+
+        def make(folder: Path) -> None:
+            _write(folder, constraints)
+            shutil.copy(synthesised / NETLIST, folder)
+            run_tool(nextpnr, folder, f"Placing and routing for {self.mhz:g} MHz, seed {seed}")
+            run_tool(self._pack, folder, "Packing the bitstream")
+            (folder / NETLIST).unlink()
+
+        inputs = [synthesised.name, tool_version(nextpnr[0]), *nextpnr, *self._pack]
+        folder = cached("bitstreams", [*inputs, *constraints.values()], make)
+
+        report = json.loads((folder / ROUTING_REPORT).read_text())
+        (clock,) = report["fmax"].values()
+        cells = {key: report["utilization"][c] for key, c in self._platform.report_cells.items()}
+        return Routed(
+            folder=folder,
+            bitstream=folder / f"top{self._platform.bitstream_suffix}",
+            seed=seed,
+            fmax_mhz=clock["achieved"],
+            used={key: count["used"] for key, count in cells.items()},
+            available={key: count["available"] for key, count in cells.items()},
+        )
+
+    def _select(self, *suffixes: str) -> dict[str, str]:
+        return {name: text for name, text in self._files.items() if name.endswith(suffixes)}
+
+
+def _write(folder: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        (folder / name).write_text(text)

@@ -1,0 +1,97 @@
+"""The iCE40 UltraPlus: its PLL and its multipliers."""
+
+from collections.abc import Mapping
+from itertools import product
+from math import isclose
+from typing import ClassVar
+
+from amaranth import ClockSignal, Const, Instance, Module, Signal
+
+from fpgafit.boards.family import Family
+from fpgafit.golden.errors import InputError
+from fpgafit.hdl.arith.multiplier import Multiplier
+
+# From the iCE40 UltraPlus data sheet, in MHz.
+DETECTOR_RANGE = (10, 133)
+VCO_RANGE = (533, 1066)
+OUTPUT_RANGE = (16, 275)
+FILTER_STEPS = (0, 17, 26, 44, 66, 101)  # The detector frequency at which each setting begins.
+
+MAC16_WIDTH = 16
+MAC16_PRODUCT = 0b11  # The output select that bypasses the accumulator.
+MAC16_UNUSED = (
+    *("AHOLD", "BHOLD", "CHOLD", "DHOLD", "IRSTTOP", "IRSTBOT", "ORSTTOP", "ORSTBOT"),
+    *("OLOADTOP", "OLOADBOT", "ADDSUBTOP", "ADDSUBBOT", "OHOLDTOP", "OHOLDBOT"),
+)
+
+
+def pll_settings(reference_mhz: float, mhz: float) -> dict[str, int]:
+    """The dividers and loop filter that make exactly `mhz`."""
+    for divr, divf, divq in product(range(16), range(128), range(1, 7)):
+        detector = reference_mhz / (divr + 1)
+        vco = detector * (divf + 1)
+        if (
+            isclose(vco / 2**divq, mhz)
+            and DETECTOR_RANGE[0] <= detector <= DETECTOR_RANGE[1]
+            and VCO_RANGE[0] <= vco <= VCO_RANGE[1]
+            and OUTPUT_RANGE[0] <= mhz <= OUTPUT_RANGE[1]
+        ):
+            filter_range = sum(detector >= step for step in FILTER_STEPS)
+            return {"DIVR": divr, "DIVF": divf, "DIVQ": divq, "FILTER_RANGE": filter_range}
+    raise InputError(f"the iCE40's PLL cannot make {mhz:g} MHz from {reference_mhz:g} MHz")
+
+
+class Ice40(Family):
+    """Multipliers are explicit `SB_MAC16`s, because `synth_ice40 -dsp` miscompiles MAC chains."""
+
+    tool_options: ClassVar[Mapping[str, str]] = {"synth_opts": "-device u -spram"}
+    bitstream_suffix = ".bin"
+    report_cells: ClassVar[Mapping[str, str]] = {
+        "luts": "ICESTORM_LC",
+        "multipliers": "ICESTORM_DSP",
+        "ram_blocks": "ICESTORM_RAM",
+        "sprams": "ICESTORM_SPRAM",
+    }
+    has_spram = True
+
+    def add_pll(self, m: Module, clock: Signal, mhz: float) -> Signal:
+        settings = pll_settings(self.default_clk_frequency / 1e6, mhz)
+        locked = Signal()
+        # The oscillator arrives on the PLL's own pad, which then cannot be an ordinary input.
+        m.submodules.pll = Instance(
+            "SB_PLL40_PAD",
+            *(("p", name, value) for name, value in settings.items()),
+            p_FEEDBACK_PATH="SIMPLE",
+            i_PACKAGEPIN=self.request(self.default_clk, dir="-").io,
+            i_RESETB=Const(1),
+            i_BYPASS=Const(0),
+            o_PLLOUTGLOBAL=clock,
+            o_LOCK=locked,
+        )
+        return locked
+
+    def get_multiplier(self, multiplier: Multiplier) -> Module:
+        """An `SB_MAC16` with its inputs and product registered: nextpnr times no other mode."""
+        if max(len(multiplier.a), len(multiplier.b)) > MAC16_WIDTH:
+            raise InputError(f"an iCE40 multiplier takes operands of at most {MAC16_WIDTH} bits")
+        m = Module()
+        a, b, p = Signal(MAC16_WIDTH), Signal(MAC16_WIDTH), Signal(2 * MAC16_WIDTH)
+        m.d.comb += [a.eq(multiplier.a), b.eq(multiplier.b)]
+        m.submodules.mac = Instance(
+            "SB_MAC16",
+            *(("i", port, Const(0)) for port in MAC16_UNUSED),
+            p_A_SIGNED=Const(multiplier.a.shape().signed, 1),
+            p_B_SIGNED=Const(multiplier.b.shape().signed, 1),
+            p_A_REG=Const(1),
+            p_B_REG=Const(1),
+            p_PIPELINE_16x16_MULT_REG2=Const(1),
+            p_TOPOUTPUT_SELECT=Const(MAC16_PRODUCT),
+            p_BOTOUTPUT_SELECT=Const(MAC16_PRODUCT),
+            i_CLK=ClockSignal(),
+            i_CE=Const(1),
+            i_A=a,
+            i_B=b,
+            o_O=p,
+        )
+        m.d.comb += multiplier.p.eq(p[: len(multiplier.p)])
+        return m

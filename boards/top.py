@@ -1,0 +1,59 @@
+"""The top level: the only module that touches pins."""
+
+from typing import Any
+
+from amaranth import ClockDomain, Const, Elaboratable, Module, Signal
+from amaranth.lib import io
+from amaranth.lib.cdc import FFSynchronizer
+
+from fpgafit.boards.board import Board
+from fpgafit.boards.family import Family
+
+RESET_MICROSECONDS = 10
+"""An iCE40's block RAM reads as zero for about 3 µs after configuration."""
+
+
+class Top(Elaboratable):
+    """Gives `logic` a clock of `mhz`, a power-on reset, and pins for its `rx`, `tx` and `leds`."""
+
+    def __init__(self, board: Board, logic: Any, mhz: float) -> None:
+        self.board = board
+        self.logic = logic
+        self.mhz = mhz
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.logic = logic = self.logic
+        self._add_clock(m, platform)
+
+        uart = platform.request("uart", 0, dir="-")
+        m.submodules.rx = rx = io.Buffer("i", uart.rx)
+        m.d.comb += logic.rx.eq(rx.i)
+
+        outputs = [(uart.tx, logic.tx)]
+        outputs += [(platform.request("led", n, dir="-"), led) for n, led in enumerate(logic.leds)]
+        for resource, pin in self.board.held_high:
+            outputs.append((getattr(platform.request(resource, dir="-"), pin), Const(1)))
+        for port, value in outputs:
+            m.submodules += (pad := io.Buffer("o", port))
+            m.d.comb += pad.o.eq(value)
+        return m
+
+    def _add_clock(self, m: Module, platform: Family) -> None:
+        """Make `sync`, and hold it in reset until the PLL has been locked for a while."""
+        m.domains.sync = sync = ClockDomain()
+        m.domains.boot = boot = ClockDomain(reset_less=True, local=True)
+        m.d.comb += boot.clk.eq(sync.clk)
+
+        locked = Signal()
+        pll_locked = platform.add_pll(m, sync.clk, self.mhz)
+        m.submodules.lock = FFSynchronizer(pll_locked, locked, o_domain="boot")
+
+        timer = Signal(round(RESET_MICROSECONDS * self.mhz).bit_length() + 1)
+        with m.If(~locked):
+            m.d.boot += timer.eq(0)
+        with m.Elif(~timer[-1]):
+            m.d.boot += timer.eq(timer + 1)
+        resetting = Signal(init=1)
+        m.d.boot += resetting.eq(~timer[-1])
+        m.d.comb += sync.rst.eq(resetting)
