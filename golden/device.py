@@ -23,6 +23,13 @@ class BusError(DeviceError):
         self.address = address
 
 
+class IdleError(DeviceError):
+    """An exchange can never end."""
+
+    def __init__(self) -> None:
+        super().__init__("the core fell idle before it had taken every frame and sent every reply")
+
+
 class Device(ABC):
     """Registers, windows and status flags that accept and refuse what the hardware does.
 

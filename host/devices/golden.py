@@ -3,8 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from fpgafit.golden.device import Device, Reply
-from fpgafit.golden.errors import DeviceError
+from fpgafit.golden.device import Device, IdleError, Reply
 from fpgafit.golden.registers import Words, as_words
 
 
@@ -27,9 +26,7 @@ class GoldenTransport:
             device.receive(as_words(frame))
         while len(device.replies) < replies:
             if not device["status.busy"]:
-                raise DeviceError(
-                    f"the core fell idle after {len(device.replies)} of {replies} replies"
-                )
+                raise IdleError
             device.advance()
         return [device.replies.popleft() for _ in range(replies)]
 

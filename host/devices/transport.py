@@ -19,7 +19,7 @@ class Transport(Protocol):
     def exchange(self, frames: Sequence[Words], replies: int) -> list[Reply]:
         """Send frames back to back, and meanwhile collect `replies` frames from the core.
 
-        Raises `DeviceError` if the core falls idle before that is done.
+        Raises `IdleError` if the core falls idle before that is done.
         """
 
     def wait(self, seconds: float) -> bool:
