@@ -43,12 +43,9 @@ def _build(entry: Path, build: Callable[[Path], None]) -> None:
     partial = entry.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir()
-    try:
-        build(partial)
-        partial.rename(entry)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-    for other in entry.parent.glob("[0-9a-f]" * 32):
+    build(partial)  # If this fails, the folder stays for the sake of its logs.
+    partial.rename(entry)
+    for other in entry.parent.iterdir():
         with suppress(FileNotFoundError):  # Another process is tidying too.
-            if other.stat().st_mtime < time.time() - UNUSED_SECONDS:
-                shutil.rmtree(other.rename(other.with_suffix(".old")))
+            if other.is_dir() and other.stat().st_mtime < time.time() - UNUSED_SECONDS:
+                shutil.rmtree(other.rename(other.with_suffix(".old")), ignore_errors=True)

@@ -181,7 +181,7 @@ def _common_registers(kind: CoreKind, checksum: int, flags: tuple[Field, ...]) -
         Field("version", 8, "The version of the register map.", reset=VERSION),
         Field("magic", 16, "Marks an fpgafit core.", reset=MAGIC),
     )
-    configuration = Field("configuration", 32, "A checksum of the core's parameters.", checksum)
+    configuration = Field("configuration", 32, "A checksum of the parameters and map.", checksum)
     busy = Field("busy", 1, "A job is in progress.")
     control = (
         Field("clear", 1, "Clear the flags in `status`."),
@@ -216,7 +216,9 @@ class RegisterMap:
     ) -> None:
         self.kind = kind
         self.flags = (*FLAGS, *flags)
-        self.checksum = zlib.crc32(repr(params).encode())
+        layout = [(r.key(field), field.width) for r in registers for field in r.fields]
+        layout += [(window.name, window.words) for window in windows]
+        self.checksum = zlib.crc32(repr((params, layout)).encode())
         listed = [*_common_registers(kind, self.checksum, self.flags), *registers]
         self.registers = {r.name: replace(r, address=n * WORD_BYTES) for n, r in enumerate(listed)}
         self.windows: dict[str, Window] = {}

@@ -16,7 +16,7 @@ from amaranth.lib import wiring
 from cocotb_tools.check_results import get_results
 from cocotb_tools.runner import get_runner
 
-from fpgafit.hdl.netlist import to_verilog
+from fpgafit.boards.netlist import to_verilog
 from fpgafit.sim.drivers import PARAMETERS_FILE
 
 _BUILD_ARGUMENTS = {"icarus": [], "verilator": ["-Wno-fatal", "-Wno-lint", "-Wno-style"]}

@@ -1,0 +1,25 @@
+"""Unbounded proofs, by induction, of the rules in rules.py."""
+
+from fpgafit.hdl.bus.axi import AxiCore
+from tests.bus.rules import AnyCore, Rules, run_sby
+from tests.bus.tiny import TinyParams, register_map
+
+
+def test_the_rules_hold_for_every_kind_of_register(tmp_path):
+    assert run_sby(Rules(AnyCore(register_map(TinyParams()))), tmp_path) == "PASS"
+
+
+def test_the_assumptions_allow_every_response(tmp_path):
+    assert run_sby(Rules(AnyCore(register_map(TinyParams()))), tmp_path, "cover") == "PASS"
+
+
+def test_a_wrapper_that_drops_a_response_is_refuted(tmp_path):
+    class Impatient(AxiCore):
+        def elaborate(self, platform):
+            m = super().elaborate(platform)
+            with m.If(self.s_axil_bvalid):
+                m.d.sync += self.s_axil_bvalid.eq(0)
+            return m
+
+    design = Rules(AnyCore(register_map(TinyParams())), Impatient)
+    assert run_sby(design, tmp_path) == "FAIL"
