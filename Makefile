@@ -57,6 +57,7 @@ compiler:
 
 simulators: compiler
 	$(call need,iverilog,iverilog)
+	$(call need,verilator,verilator)
 	$(call need,icebox_vlog,fpga-icestorm fpga-icestorm-chipdb)
 
 $(BIN)/pip:
