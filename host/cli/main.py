@@ -29,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command line and return its exit status."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
-        args = _parser(chosen=arguments[0] if arguments else None).parse_args(arguments)
+        args = build_parser(chosen=arguments[0] if arguments else None).parse_args(arguments)
         status = args.run(args)
         sys.stdout.flush()
         return int(status)
@@ -54,7 +54,8 @@ def _fail(message: str, status: int) -> int:
     return status
 
 
-def _parser(chosen: str | None) -> argparse.ArgumentParser:
+def build_parser(chosen: str | None) -> argparse.ArgumentParser:
+    """The parser, with the options of the `chosen` subcommand only."""
     parser = argparse.ArgumentParser(
         prog="fpgafit",
         description="Fit models to data inside a small FPGA, or on its simulation.",
