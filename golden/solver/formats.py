@@ -1,0 +1,99 @@
+"""What the solver's model and its hardware must agree on: formats, tables and tuning constants."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from fpgafit.golden.formats import Fixed, Floats
+from fpgafit.golden.tables import Table, log2_mantissa
+
+# ---- The step unit ------------------------------------------------------------------------------
+
+SUM = Fixed(64, 40)
+"""The accumulator. Every term is rounded down to this format, and the sum is exact."""
+MANTISSA_BITS = 26
+SHIFT_BITS = 6
+"""A register is a signed mantissa below a shift: mantissa · 2**(`TOP_EXPONENT` - shift)."""
+TOP_EXPONENT = SUM.width - SUM.fraction - MANTISSA_BITS
+MAX_GAIN_BITS = SUM.width - SUM.fraction - 2
+"""The largest power of two that a register holds, whose shift is 0."""
+
+
+def _step_functions(x: Floats) -> Floats:
+    quarter, place = np.divmod(4 * x, 1)
+    root = 1 / np.sqrt((1 + place) * (1 + quarter))
+    return np.where(quarter < 2, root, log2_mantissa(np.maximum(2 * x - 1, 0)))
+
+
+STEP_TABLE = Table(_step_functions, segment_bits=8, blend_bits=8, fraction=16)
+"""A quarter each for 1/√ of a mantissa with an even and an odd exponent, then a half for log₂."""
+
+FULL_SCALE = 2.0**15
+"""What the full scale of b is worth in the solution vector, the objective and the bound."""
+EULER_FULL_SCALE = 2.0**4
+"""The same in an Euler run, which needs room for squares and for an x far larger than b."""
+GAP = Fixed(24, 24, signed=False)
+TINY = 2.0**-MAX_GAIN_BITS
+"""Added to a size before its reciprocal is taken."""
+RESOLUTION = 2.0**-20
+"""A share of the objective that covers the step unit's own rounding in any bound."""
+MAX_SQUARES = 4
+"""The most sweeps that a least-squares job takes."""
+
+
+class Weighting(IntEnum):
+    """How a sweep turns each row's residual into its weight y; u is a shifted magnitude."""
+
+    LINEAR = 0  # u = |r|·sharpness, clipped at 1.
+    LOW = 1  # The bits of |r| that LINEAR left out.
+    CROSS = 2  # LOW times |r|: what is missing from a sum of LINEAR squares.
+    SOFTMAX = 4  # 2**-16u, where u = (max|r| - |r|)·sharpness.
+    NETWORK = 6  # The same of (max r² - r²), times |r|/2: the published network.
+
+    @property
+    def exponential(self) -> bool:
+        return self >= Weighting.SOFTMAX
+
+    @property
+    def curved(self) -> bool:
+        return self in (Weighting.CROSS, Weighting.NETWORK)
+
+    @property
+    def wraps(self) -> bool:
+        return self in (Weighting.LOW, Weighting.CROSS)
+
+
+EXPONENT_BITS = 4
+"""The integer bits of a weight's exponent: weights below 2**-16 are zero."""
+
+# ---- The smoothing method -----------------------------------------------------------------------
+
+CURVATURE = 64.0
+"""The diagonal that H starts from; large, so that H keeps its precision as it shrinks."""
+MAX_HALVINGS = 8
+SHARPEN_BALANCE = 4.0
+"""p doubles once the gradient costs the bound less than this many times what smoothing does."""
+SLACK_SHARE = 0.5
+"""...unless smoothing already costs less than this share of the gap."""
+FINEST_GAP = 2.0**-14
+"""The weights are too coarse to prove a smaller gap."""
+
+# ---- The exchange unit --------------------------------------------------------------------------
+
+BASIS = Fixed(35, 24)
+"""An entry of the basis inverse, or of the point."""
+POINT = Fixed(18, 14)
+"""The point, as the multiplier array takes it."""
+VIOLATION = Fixed(17, 15, signed=False)
+SHARE = Fixed(17, 17, signed=False)
+"""A row's dual weight; also the level and the tolerance."""
+FACTOR_FRACTIONS = (20, 17, 13, 9)
+"""A factor is an 18-bit mantissa with the first of these binary points that it fits."""
+LEAST_PIVOT_BITS = 8
+"""A pivot must be at least 2**-8."""
+RECIPROCAL_TABLE = Table(lambda x: 1 / (1 + x), segment_bits=9, blend_bits=9, fraction=19)
+START_SHARE_BITS = 4
+"""Each row of the starting basis has a dual weight of 2**-4."""
+SHORTLIST_BITS = 3
+"""A new shortlist takes the rows within 2**-3 of the level."""
+PIVOTS_PER_COLUMN = 16

@@ -1,0 +1,174 @@
+"""Quasi-Newton descent on a smoothed objective that sharpens as it goes, with a dual bound."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fpgafit.golden.formats import Floats
+from fpgafit.golden.solver.formats import (
+    CURVATURE,
+    FINEST_GAP,
+    MAX_HALVINGS,
+    RESOLUTION,
+    SHARPEN_BALANCE,
+    SLACK_SHARE,
+    TINY,
+    Weighting,
+)
+from fpgafit.golden.solver.job import Job
+from fpgafit.golden.solver.registers import Norm
+from fpgafit.golden.solver.scalar import ceiling, dot, each, inner, inverse_root, log2, total
+
+
+class Reading(NamedTuple):
+    """What one sweep says about the current point."""
+
+    gradient: Floats
+    slack: float  # What smoothing costs the bound.
+    drop: float  # What the gradient costs the bound.
+
+
+def smooth(job: Job) -> None:
+    """Sweep until the gap is proven, precision runs out, or the sweep limit is reached."""
+    _Descent(job).run()
+
+
+class _Descent:
+    """BFGS in coordinates that are scaled by `stride`, so that H stays in range as p grows."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        constants = self.constants = job.setup.constants
+        self.minimax = job.setup.norm is Norm.LINF
+        if self.minimax:
+            self.sharpness, self.radius = 1.0, constants.radius
+            self.stride = total(constants.spread * (1 / 8 / CURVATURE))
+        else:
+            mean = self._objective()
+            self.sharpness, self.radius = total(2 / ceiling(mean)), constants.radius_l1
+            self.stride = total(total(constants.spread * (1 / CURVATURE)) * mean)
+        self.deep = total(job.setup.gap, -total(8 * constants.tilt) * self.radius) < 0
+        self.tilt = 0.0 if self.deep else constants.tilt
+        self.identity = CURVATURE * np.eye(len(job.z_high))
+        self.H = self.identity
+        self.step = self.previous = np.zeros_like(job.z_high)
+        self.slope = 0.0
+        job.upper = 16.0
+
+    def run(self) -> None:
+        job = self.job
+        stepped, halvings = False, 0
+        while True:
+            reading = self._sweep()
+            target = total(job.setup.gap * job.lower)
+            floor = total(2.25 * job.margin, FINEST_GAP * job.lower)
+            if target < floor:
+                target = floor
+            if total(job.upper, -job.lower, -target) < 0 or job.sweeps >= job.setup.max_sweeps:
+                return
+
+            gradient = reading.gradient
+            if stepped:
+                ahead = inner(gradient * self.step)
+                if halvings < MAX_HALVINGS and total(-self.slope, -ahead) < 0:
+                    halvings += 1
+                    self.slope = total(self.slope / 2)
+                    self.step = each(self.step / 2)
+                    self._move(-self.stride)
+                    continue
+                self._learn(gradient)
+            stepped, halvings = False, 0
+
+            room = total(target, -2 * job.margin)
+            if (
+                total(reading.drop, -SHARPEN_BALANCE * reading.slack) < 0
+                and total(SLACK_SHARE * room, -reading.slack) < 0
+                and self.sharpness < 1 / TINY
+            ):
+                self.sharpness *= 2
+                if self.minimax:
+                    self.stride = total(self.stride / 2)
+            else:
+                self._descend(gradient)
+                stepped = True
+
+    def _objective(self) -> float:
+        engine = self.job.engine
+        if self.minimax:
+            return total(engine.peak)
+        return total(total(engine.total) * self.constants.per_row)
+
+    def _sweep(self) -> Reading:
+        """Weigh the rows, and tighten both bounds."""
+        job, constants = self.job, self.constants
+        weighting = Weighting.SOFTMAX if self.minimax else Weighting.LINEAR
+        y, mass, moment = job.engine.weigh(weighting, self.sharpness)
+        job.sweeps += 1
+        objective = self._objective()
+        if self.minimax:
+            root = total(inverse_root(total(mass)))
+            share, spent = total(root * root), total(moment)
+        else:
+            share, spent = constants.per_row, total(mass, -moment)
+        # Each u was rounded down, by under one LSB; `share` is good to 12 bits.
+        spent = total(spent * share, 1 / job.setup.params.operand.one)
+        slack = total(spent * total((1 + 2.0**-10) * total(1 / self.sharpness)))
+        if job.setup.trace:
+            self._trace(objective, total(mass))
+        gradient = each(job.gradient(y, self.deep) * total(share * constants.spread))
+
+        error = total(job.margin, RESOLUTION * objective)
+        upper = total(objective, error)
+        if upper < job.upper:
+            job.upper = upper
+            job.keep()
+        # The optimum is at most `distance` away, and the objective falls no faster than the gradient.
+        distance = total(upper * self.radius, job.upper * self.radius)
+        drop = total(job.length(gradient) * distance)
+        lower = total(objective, -error, -slack, -total(drop, self.tilt * distance))
+        job.lower = max(job.lower, lower)
+        return Reading(gradient, slack, drop)
+
+    def _trace(self, objective: float, mass: float) -> None:
+        if self.minimax:
+            objective = total(objective, total(log2(mass)) * total(1 / 16 / self.sharpness))
+        self.job.emit_sizes(objective, total(self.job.engine.peak))
+
+    def _learn(self, gradient: Floats) -> None:
+        """The BFGS update, as H + s·wᵀ + w·sᵀ with s and the change scaled to s·change = 1."""
+        try:
+            change = each(gradient, -self.previous)
+            curvature = inner(self.step * change)
+            if curvature < TINY * 2.0**-12:
+                return
+            scale = total(inverse_root(curvature))
+            step, change = each(self.step * scale), each(change * scale)
+            image = dot(self.H * change)
+            weight = total(inner(image * change) / 2, 1 / 2)
+            w = each(step * weight, -image)
+            self.H = each(self.H, np.outer(step, w), np.outer(w, step))
+        except OverflowError:
+            self.H = self.identity
+
+    def _descend(self, gradient: Floats) -> None:
+        """Step along -H·g, but never so far that r could overflow."""
+        try:
+            step = dot(-self.H * gradient)
+            slope = inner(step * gradient)
+            size = total(inner(np.abs(step)) * self.stride)
+        except OverflowError:
+            slope = 0.0
+        if slope >= 0:
+            self.H = self.identity
+            step = each(-CURVATURE * gradient)
+            slope = inner(step * gradient)
+            size = total(inner(np.abs(step)) * self.stride)
+        headroom = total(8.0, -total(self.job.engine.peak))
+        ratio = total(size * total(2 / ceiling(headroom)), 1 / 2)
+        shrink = total(1 / ceiling(ratio))
+        self.step, self.slope, self.previous = each(step * shrink), total(slope * shrink), gradient
+        self._move(self.stride)
+
+    def _move(self, stride: float) -> None:
+        self.job.move(each(self.step * stride))
+        self.job.commit()

@@ -1,0 +1,99 @@
+"""Bit-exact model of the sweep engine: the passes over the stored matrix and the residual."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fpgafit.golden.arithmetic import lookup, round_shift
+from fpgafit.golden.formats import Floats, Ints
+from fpgafit.golden.solver.formats import EXPONENT_BITS, MAX_GAIN_BITS, SHIFT_BITS, Weighting
+from fpgafit.golden.solver.params import RESIDUAL, SAMPLE, SolverParams
+
+
+class Weights(NamedTuple):
+    """The weights of one pass, and the two sums taken on the way."""
+
+    y: Ints
+    mass: float  # Σ|y|, before NETWORK multiplies by r.
+    moment: float  # Σ|y|·u.
+
+
+class Sweeper:
+    """Holds the residual r. `limbs` are the stored matrix's words: limb, row, column."""
+
+    def __init__(self, params: SolverParams, limbs: Floats, b: Ints) -> None:
+        self.params = params
+        self.limbs = limbs
+        self._store(b << (RESIDUAL.fraction - SAMPLE.fraction))
+
+    @property
+    def peak(self) -> float:
+        """max|r|."""
+        return int(self.magnitudes.max()) / RESIDUAL.one
+
+    @property
+    def total(self) -> float:
+        """Σ|r|."""
+        return int(self.magnitudes.sum()) / RESIDUAL.one
+
+    def rescale(self, gain: float) -> None:
+        """r ← gain·r, for a power of two."""
+        self._store(_scale(self.r, _exponent(gain)))
+
+    def move(self, digits: Floats, gain: float, limb: int) -> None:
+        """r ← r + gain·Q·digits, with one limb of Q."""
+        self._store(self.moved(digits, gain, limb))
+
+    def moved(self, digits: Floats, gain: float, limb: int) -> Ints:
+        operand = self.params.operand
+        # These sums stay below 2**53, so float64 products are exact, and far faster than int64.
+        dots = (self.limbs[limb] @ (digits * operand.one)).astype(np.int64)
+        return self.r + _scale(dots, _exponent(gain) + RESIDUAL.fraction - 2 * operand.fraction)
+
+    def weigh(self, weighting: Weighting, sharpness: float) -> Weights:
+        operand = self.params.operand
+        bits, size = operand.fraction, self.magnitudes
+        peak = size.max() if weighting.exponential else 0
+        distance = peak - size if weighting.exponential else size
+        places = _exponent(sharpness) + bits - RESIDUAL.fraction
+        u = distance << places if places >= 0 else distance >> -places
+        u = u & operand.most if weighting.wraps else np.minimum(u, operand.most)
+        if weighting.curved:
+            places = RESIDUAL.fraction - (bits - 2)
+            u = np.minimum(u * ((peak >> places) + (size >> places)) >> (bits - 2), operand.most)
+
+        weight = u
+        if weighting.exponential:
+            whole, fraction = np.divmod(u, 1 << (bits - EXPONENT_BITS))
+            weight = np.where(u == operand.most, 0, lookup(self.params.exp_table, fraction) >> whole)
+        y = weight
+        if weighting is Weighting.NETWORK:
+            u = size >> (RESIDUAL.fraction + 1 - bits)
+            y = weight * u >> bits
+        mass, moment = int(weight.sum()) / operand.one, int(weight @ u) / operand.one**2
+        return Weights(np.where(self.r < 0, -y, y), mass, moment)
+
+    def gradient(self, y: Ints, limb: int = 0) -> Floats:
+        """Qᵀy, with one limb of Q."""
+        return (y.astype(np.float64) @ self.limbs[limb]) / self.params.operand.one**2
+
+    def _store(self, r: Ints) -> None:
+        self.r = r
+        self.magnitudes = magnitude(r)
+        if self.magnitudes.max() > RESIDUAL.most:
+            raise OverflowError
+
+
+def magnitude(r: Ints) -> Ints:
+    """|r| by inverting the bits, which needs no adder and is one LSB short for a negative r."""
+    return r ^ (r >> 63)
+
+
+def _exponent(gain: float) -> int:
+    """A gain's exponent; a gain that has underflowed to zero acts as the least one."""
+    return math.frexp(gain)[1] - 1 if gain else MAX_GAIN_BITS + 1 - (1 << SHIFT_BITS)
+
+
+def _scale(words: Ints, places: int) -> Ints:
+    return words << places if places >= 0 else round_shift(words, -places)
