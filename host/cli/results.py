@@ -22,7 +22,7 @@ CRITERIA = {
 }
 _WORST_ROWS = 5
 _ADVICE = {
-    "sweep_limit": "the sweeps ran out; raise --max-sweeps",
+    "sweep_limit": "the sweeps ran out; raise --max-sweeps or widen --gap",
     "precision_limit": "the core's precision ran out; try --center, fewer terms or a wider --gap",
     "overflow": "a value left the core's range; try --center",
 }
@@ -56,7 +56,8 @@ class Result:
         if self.fit.rank < len(self.design.terms):
             yield (
                 f"only {self.fit.rank} of the {len(self.design.terms)} terms are independent in "
-                "this data, so the coefficients are not unique (for a polynomial, try --center)"
+                "this data, to float64 precision. The fit and its proof use just those; for a "
+                "polynomial, or inputs with a large offset, give --center"
             )
         if self.fit.status in _ADVICE:
             yield _ADVICE[self.fit.status]
@@ -112,7 +113,7 @@ class Result:
             gap = max(fit.objective / fit.lower_bound - 1, 0)
             yield (
                 "proven gap",
-                f"{100 * gap:.2g}% (no fit can do better than {bound:g})",
+                f"{100 * gap:.2g}% (no fit can do better than {float(bound):.6g})",
             )
         else:
             exact = fit.status == "converged"
