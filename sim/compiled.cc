@@ -4,6 +4,7 @@
 #include <deque>
 #include <vector>
 
+#include "compiled_words.h"
 #include "design.cc"
 
 namespace {
@@ -65,7 +66,8 @@ public:
 			transfers++;
 		}
 		if (taking && core.p_o____valid.get<bool>()) take(current(core.p_o____payload));
-		core.commit();
+		cxxrtl_design::Unwatched unwatched;
+		core.commit(unwatched);
 		cycles++;
 	}
 

@@ -1,7 +1,7 @@
 """The one interface between a driver and a core, wherever the core runs."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from fpgafit.golden.device import Reply
 from fpgafit.golden.registers import Image, RegisterMap, Words
@@ -29,10 +29,20 @@ class Transport(Protocol):
         """Release the device."""
 
 
+@runtime_checkable
+class _Batching(Protocol):
+    """A transport on which a round trip is slow, so that it sends a whole image at once."""
+
+    def load(self, image: Image) -> None: ...
+
+
 def load(transport: Transport, image: Image) -> None:
     """Send every write of an image."""
-    for block in image:
-        transport.write(*block)
+    if isinstance(transport, _Batching):
+        transport.load(image)
+    else:
+        for block in image:
+            transport.write(*block)
 
 
 def read_register(transport: Transport, registers: RegisterMap, name: str) -> dict[str, int]:
