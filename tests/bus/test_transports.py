@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 
 from fpgafit.devices.golden import GoldenTransport
+from fpgafit.hdl.bus.axi import AxiCore
 from fpgafit.sim.compiled import CompiledCore
 from fpgafit.sim.harness import BenchError, run_bench
 from tests.bus.scenarios import MAP, SCENARIOS
@@ -37,3 +38,7 @@ def test_an_image_can_be_baked_in():
 def test_a_bench_that_fails_or_is_empty_is_reported(tests):
     with pytest.raises(BenchError):
         run_bench(TinyCore(TinyParams()), "tests.bus.tiny_bench", IMAGE, tests=tests)
+
+
+def test_axi():
+    run_bench(AxiCore(TinyCore(TinyParams())), "tests.bus.axi_bench")
