@@ -53,7 +53,6 @@ class Ecp5(Family):
         "multipliers": "MULT18X18D",
         "ram_blocks": "DP16KD",
     }
-    has_spram = False
 
     def add_pll(self, m: Module, clock: Signal, mhz: float) -> Signal:
         settings = pll_settings(self.default_clk_frequency / 1e6, mhz)

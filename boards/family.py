@@ -16,7 +16,6 @@ class Family(ABC):
     bitstream_suffix: ClassVar[str]
     report_cells: ClassVar[Mapping[str, str]]
     """nextpnr's name for each resource that a report counts."""
-    has_spram: ClassVar[bool]
 
     # These come from the platform.
     default_clk: str

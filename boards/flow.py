@@ -53,7 +53,7 @@ class Flow:
 
         def make(folder: Path) -> None:
             _write(folder, sources)
-            activity = "Synthesising (the first run also compiles Yosys, for up to two minutes)"
+            activity = "Synthesising (Yosys takes two minutes more on its first run)"
             run_tool(self._yosys, folder, activity)
 
         return cached("netlists", [tool_version("yosys"), *self._yosys, *sources.values()], make)

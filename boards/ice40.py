@@ -17,6 +17,9 @@ VCO_RANGE = (533, 1066)
 OUTPUT_RANGE = (16, 275)
 FILTER_STEPS = (0, 17, 26, 44, 66, 101)  # The detector frequency at which each setting begins.
 
+# Amaranth gives every memory initial contents, which an SPRAM cannot have.
+CLEAR_SPRAM_CONTENTS = "proc; memory_collect; setparam -set INIT 1'bx t:$mem_v2 a:ram_style=huge %i"
+
 MAC16_WIDTH = 16
 MAC16_PRODUCT = 0b11  # The output select that bypasses the accumulator.
 MAC16_UNUSED = (
@@ -44,7 +47,10 @@ def pll_settings(reference_mhz: float, mhz: float) -> dict[str, int]:
 class Ice40(Family):
     """Multipliers are explicit `SB_MAC16`s, because `synth_ice40 -dsp` miscompiles MAC chains."""
 
-    tool_options: ClassVar[Mapping[str, str]] = {"synth_opts": "-device u -spram"}
+    tool_options: ClassVar[Mapping[str, str]] = {
+        "script_after_read": CLEAR_SPRAM_CONTENTS,
+        "synth_opts": "-device u -spram",
+    }
     bitstream_suffix = ".bin"
     report_cells: ClassVar[Mapping[str, str]] = {
         "luts": "ICESTORM_LC",
@@ -52,7 +58,6 @@ class Ice40(Family):
         "ram_blocks": "ICESTORM_RAM",
         "sprams": "ICESTORM_SPRAM",
     }
-    has_spram = True
 
     def add_pll(self, m: Module, clock: Signal, mhz: float) -> Signal:
         settings = pll_settings(self.default_clk_frequency / 1e6, mhz)
@@ -70,7 +75,8 @@ class Ice40(Family):
         )
         return locked
 
-    def get_multiplier(self, multiplier: Multiplier) -> Module:
+    @staticmethod
+    def get_multiplier(multiplier: Multiplier) -> Module:
         """An `SB_MAC16` with its inputs and product registered: nextpnr times no other mode."""
         if max(len(multiplier.a), len(multiplier.b)) > MAC16_WIDTH:
             raise InputError(f"an iCE40 multiplier takes operands of at most {MAC16_WIDTH} bits")

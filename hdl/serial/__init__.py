@@ -1,1 +1,1 @@
-"""The serial bridge."""
+"""The serial bridge: a UART, a link that delivers each request once, and its interpreter."""

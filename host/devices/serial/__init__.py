@@ -1,0 +1,5 @@
+"""A board on a serial port."""
+
+from fpgafit.devices.serial.transport import SerialTransport
+
+__all__ = ["SerialTransport"]
