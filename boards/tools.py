@@ -50,9 +50,8 @@ def find_program(tool: str) -> str:
     """The path of a system tool."""
     path = shutil.which(tool)
     if path is None:
-        raise DeviceError(
-            f"{tool} is not on the PATH; on Debian or Ubuntu: sudo apt install {DEBIAN.get(tool, tool)}"
-        )
+        advice = f"on Debian or Ubuntu: sudo apt install {DEBIAN.get(tool, tool)}"
+        raise DeviceError(f"{tool} is not on the PATH; {advice}")
     return path
 
 

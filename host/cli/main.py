@@ -22,6 +22,7 @@ COMMANDS = {
     "build": "build a bitstream for a board",
     "flash": "load a bitstream into a board",
     "doctor": "report which tools and boards are present",
+    "virtual": "run a simulated board behind a serial port",
 }
 
 

@@ -17,7 +17,7 @@ class Run(NamedTuple):
     words: Words
 
     def split(self, count: int) -> tuple["Run", "Run"]:
-        """The first `count` words, which end no frame unless they are all there is, and the rest."""
+        """The first `count` words and the rest. A frame's end stays with its last word."""
         is_cut = self.opcode is Opcode.PUSH_LAST and count < len(self.words)
         head = Run(Opcode.PUSH if is_cut else self.opcode, self.word_address, self.words[:count])
         address = self.word_address + count if self.opcode is Opcode.WRITE else 0

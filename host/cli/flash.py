@@ -1,0 +1,37 @@
+"""`fpgafit flash`: build a bitstream if need be, and load it."""
+
+import argparse
+
+from fpgafit.boards.catalogue import BOARDS
+from fpgafit.cli.board_options import add_baud_option, add_board_options
+from fpgafit.cli.output import Exit
+from fpgafit.golden.protocol import DEFAULT_BAUD
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_board_options(parser)
+    add_baud_option(parser)
+    parser.add_argument(
+        "--permanent",
+        action="store_true",
+        help="overwrite the board's flash memory, so that the core survives power-off "
+        "(the iCEBreaker has no other way to be loaded)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from fpgafit.boards.build import build
+    from fpgafit.boards.design import Design
+    from fpgafit.boards.flash import LOADER, flash
+    from fpgafit.boards.tools import find_program
+
+    find_program(LOADER)  # Before the build, which can take many minutes.
+    board = BOARDS[args.board]
+    permanent = args.permanent or not board.loads_sram
+    flash(board, build(Design(board, args.core, args.baud)).path, permanent)
+
+    where = "flash memory" if permanent else "SRAM, until power-off"
+    rate = "" if args.baud == DEFAULT_BAUD else f"@{args.baud}"
+    print(f"The {args.core} is in the {board.name}'s {where}.")
+    print(f"Use it with --device PORT{rate}; `fpgafit doctor` lists the ports.")
+    return Exit.OK
