@@ -5,14 +5,14 @@ from itertools import product
 from math import isclose
 from typing import ClassVar
 
-from amaranth import Const, Instance, Module, Signal
+from amaranth import Const, Instance, Module, Signal, Value
 from amaranth.lib import io
 
 from fpgafit.boards.family import Family
 from fpgafit.golden.errors import InputError
 
 # From the ECP5 data sheet, in MHz.
-DETECTOR_RANGE = (10, 400)
+MIN_DETECTOR = 10
 VCO_RANGE = (400, 800)
 DIVIDERS = range(1, 129)
 
@@ -29,7 +29,7 @@ def pll_settings(reference_mhz: float, mhz: float) -> dict[str, int]:
     """The dividers that make exactly `mhz` on CLKOS, while CLKOP closes the loop."""
     for reference, feedback, output in product(DIVIDERS, repeat=3):
         detector = reference_mhz / reference
-        if detector < DETECTOR_RANGE[0]:
+        if detector < MIN_DETECTOR:
             break
         vco = detector * feedback
         if isclose(vco / output, mhz) and VCO_RANGE[0] < vco < VCO_RANGE[1]:
@@ -54,9 +54,10 @@ class Ecp5(Family):
         "ram_blocks": "DP16KD",
     }
 
-    def add_pll(self, m: Module, clock: Signal, mhz: float) -> Signal:
+    def add_pll(self, m: Module, clock: Value, mhz: float) -> Signal:
         settings = pll_settings(self.default_clk_frequency / 1e6, mhz)
-        m.submodules.oscillator = pad = io.Buffer("i", self.request(self.default_clk, dir="-"))
+        oscillator = self.request(self.default_clk, dir="-")
+        m.submodules.oscillator = pad = io.Buffer(io.Direction.Input, oscillator)
         feedback, locked = Signal(), Signal()
         m.submodules.pll = Instance(
             "EHXPLLL",

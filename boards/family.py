@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from amaranth import Module, Signal
+from amaranth import Module, Signal, Value
 
 
 class Family(ABC):
@@ -24,5 +24,5 @@ class Family(ABC):
     prepare: Any
 
     @abstractmethod
-    def add_pll(self, m: Module, clock: Signal, mhz: float) -> Signal:
+    def add_pll(self, m: Module, clock: Value, mhz: float) -> Signal:
         """Drive `clock` at exactly `mhz` from the board's oscillator. Returns the lock signal."""

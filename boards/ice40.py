@@ -5,7 +5,7 @@ from itertools import product
 from math import isclose
 from typing import ClassVar
 
-from amaranth import ClockSignal, Const, Instance, Module, Signal
+from amaranth import ClockSignal, Const, Instance, Module, Signal, Value
 
 from fpgafit.boards.family import Family
 from fpgafit.golden.errors import InputError
@@ -59,7 +59,7 @@ class Ice40(Family):
         "sprams": "ICESTORM_SPRAM",
     }
 
-    def add_pll(self, m: Module, clock: Signal, mhz: float) -> Signal:
+    def add_pll(self, m: Module, clock: Value, mhz: float) -> Signal:
         settings = pll_settings(self.default_clk_frequency / 1e6, mhz)
         locked = Signal()
         # The oscillator arrives on the PLL's own pad, which then cannot be an ordinary input.

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import ClockDomain, Const, Elaboratable, Module, Signal
+from amaranth import ClockDomain, ClockSignal, Const, Elaboratable, Module, ResetSignal, Signal
 from amaranth.lib import io
 from amaranth.lib.cdc import FFSynchronizer
 
@@ -27,7 +27,7 @@ class Top(Elaboratable):
         self._add_clock(m, platform)
 
         uart = platform.request("uart", 0, dir="-")
-        m.submodules.rx = rx = io.Buffer("i", uart.rx)
+        m.submodules.rx = rx = io.Buffer(io.Direction.Input, uart.rx)
         m.d.comb += logic.rx.eq(rx.i)
 
         outputs = [(uart.tx, logic.tx)]
@@ -35,18 +35,18 @@ class Top(Elaboratable):
         for resource, pin in self.board.held_high:
             outputs.append((getattr(platform.request(resource, dir="-"), pin), Const(1)))
         for port, value in outputs:
-            m.submodules += (pad := io.Buffer("o", port))
+            m.submodules += (pad := io.Buffer(io.Direction.Output, port))
             m.d.comb += pad.o.eq(value)
         return m
 
     def _add_clock(self, m: Module, platform: Family) -> None:
         """Make `sync`, and hold it in reset until the PLL has been locked for a while."""
-        m.domains.sync = sync = ClockDomain()
-        m.domains.boot = boot = ClockDomain(reset_less=True, local=True)
-        m.d.comb += boot.clk.eq(sync.clk)
+        m.domains.sync = ClockDomain()
+        m.domains.boot = ClockDomain(reset_less=True, local=True)
+        m.d.comb += ClockSignal("boot").eq(ClockSignal())
 
         locked = Signal()
-        pll_locked = platform.add_pll(m, sync.clk, self.mhz)
+        pll_locked = platform.add_pll(m, ClockSignal(), self.mhz)
         m.submodules.lock = FFSynchronizer(pll_locked, locked, o_domain="boot")
 
         timer = Signal(round(RESET_MICROSECONDS * self.mhz).bit_length() + 1)
@@ -56,4 +56,4 @@ class Top(Elaboratable):
             m.d.boot += timer.eq(timer + 1)
         resetting = Signal(init=1)
         m.d.boot += resetting.eq(~timer[-1])
-        m.d.comb += sync.rst.eq(resetting)
+        m.d.comb += ResetSignal().eq(resetting)

@@ -65,9 +65,9 @@ class SerialCore(wiring.Component):
         ]
 
         # The core has a reset of its own, so that a new run need not wait for an abandoned job.
-        m.domains.core = domain = ClockDomain(local=True)
+        m.domains.core = ClockDomain(local=True)
         m.submodules.axi = DomainRenamer("core")(axi)
         core_reset = Signal(init=1)
         m.d.sync += core_reset.eq(interpreter.resetting)
-        m.d.comb += [domain.clk.eq(ClockSignal()), domain.rst.eq(core_reset)]
+        m.d.comb += [ClockSignal("core").eq(ClockSignal()), ResetSignal("core").eq(core_reset)]
         return m

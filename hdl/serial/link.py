@@ -93,9 +93,8 @@ class Link(wiring.Component):
         """Returns the stored byte at the cursor, and whether `byte` has had time to copy it."""
         job, cursor, length = self.job, self._cursor, self._reply_length
         attrs = {"ram_style": "huge"} if self.spram else {}
-        m.submodules.buffers = memory = Memory(
-            shape=8, depth=2 * PACKET_BYTES, init=[], attrs=attrs
-        )
+        memory: Any = Memory(shape=8, depth=2 * PACKET_BYTES, init=[], attrs=attrs)
+        m.submodules.buffers = memory
         write, read = memory.write_port(), memory.read_port()
         address = Cat(Mux(job.reply.valid, length, cursor[:-1]), job.reply.valid | replying)
         m.d.comb += [

@@ -17,7 +17,8 @@ OUTPUTS = ("O_", "CO", "DATAOUT_")
 _NET = re.compile(r"^(?:wire|reg) (\w+)(?: = 0)?;\n((?:// \(.*\n)*)", re.MULTILINE)
 _PLACE = re.compile(r"\((\d+), (\d+), '(.+)'\)")
 _FLIP_FLOP = re.compile(
-    r"^/\* FF .* always @\(posedge (?P<clock>\w+)\) if \((?P<enable>\S+)\) (?P<q>\w+) <= (?P<d>.*);",
+    r"^/\* FF .* always @\(posedge (?P<clock>\w+)\) "
+    r"if \((?P<enable>\S+)\) (?P<q>\w+) <= (?P<d>.*);",
     re.MULTILINE,
 )
 _UNWANTED = re.compile(r"^(//|/\* DSP|wire pin_|endmodule).*\n", re.MULTILINE)

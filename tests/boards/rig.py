@@ -1,5 +1,8 @@
 """The tiny core behind the serial bridge, and a port into it that keeps simulated time."""
 
+from fpgafit.devices import read_register
+from fpgafit.devices.serial import SerialTransport
+from fpgafit.golden.registers import as_words
 from fpgafit.hdl.serial.bridge import SerialCore
 from fpgafit.sim.virtual import QUIET_CYCLES, SimulatedBoard
 from tests.bus.tiny import TinyCore, TinyParams, register_map
@@ -41,3 +44,16 @@ class DirectPort:
 
     def close(self):
         pass
+
+
+def run_job(port, rng):
+    """Five requests: the handshake, a load, an exchange and two reads. Checks every answer."""
+    offset, table = rng.getrandbits(32), [rng.getrandbits(32) for _ in range(12)]
+    frames = [[rng.getrandbits(32) for _ in range(rng.randint(1, 6))] for _ in range(3)]
+    transport = SerialTransport(port)
+    transport.load([MAP.setting("offset", offset), MAP.fill("table", table)])
+    replies = transport.exchange([as_words(frame) for frame in frames], len(frames))
+    assert [reply.tolist() for reply in replies] == [[w + offset for w in f] for f in frames]
+    assert transport.read(MAP.windows["table"].address, 12).tolist() == table
+    assert read_register(transport, MAP, "frames") == {"frames": 3}, "a frame ran twice"
+    return transport.link.retries

@@ -12,7 +12,7 @@ from fpgafit.devices.serial.link import ATTEMPTS
 from fpgafit.golden.errors import DeviceError
 from fpgafit.golden.protocol import BITS_PER_BYTE, ESCAPE, FLAG
 from fpgafit.golden.registers import as_words
-from tests.boards.rig import MAP, DirectPort, tiny_board
+from tests.boards.rig import MAP, DirectPort, run_job, tiny_board
 
 SEED = int(os.environ.get("SEED") or 1)
 FAULTS = ("drop", "flip", "extra", "reset")
@@ -59,19 +59,6 @@ class FaultyPort(DirectPort):
     def receive(self):
         arrived, self.arrived = self.arrived, b""
         return arrived or super().receive()
-
-
-def run_job(port, rng):
-    """Five requests: the handshake, a load, an exchange and two reads. Checks every answer."""
-    offset, table = rng.getrandbits(32), [rng.getrandbits(32) for _ in range(12)]
-    frames = [[rng.getrandbits(32) for _ in range(rng.randint(1, 6))] for _ in range(3)]
-    transport = SerialTransport(port)
-    transport.load([MAP.setting("offset", offset), MAP.fill("table", table)])
-    replies = transport.exchange([as_words(frame) for frame in frames], len(frames))
-    assert [reply.tolist() for reply in replies] == [[w + offset for w in f] for f in frames]
-    assert transport.read(MAP.windows["table"].address, 12).tolist() == table
-    assert read_register(transport, MAP, "frames") == {"frames": 3}, "a frame ran twice"
-    return transport.link.retries
 
 
 def test_a_thousand_faults_give_no_wrong_answer_and_no_hang():
