@@ -75,4 +75,4 @@ async def run_job(dut: Any) -> None:
     Clock(dut[pins.oscillator], 2 * round(0.5e12 / pins.hertz), "ps", impl="gpi").start()
     await Timer(POWER_UP_US, "us")
     port = PinPort(dut[pins.rx], dut[pins.tx], baud)
-    result.write_bytes(pickle.dumps(await bridge(job)(port)))
+    result.write_bytes(pickle.dumps(await bridge(lambda: job(port))()))

@@ -85,7 +85,7 @@ def _write_cell(cell: dict[str, Any], name: str, pads: dict[int, str]) -> Iterat
     elif kind in MODELLED:
         # Bits are numbered A0, A1 on the cells, and are buses in the models.
         wires = {re.sub(r"(?<=[A-Z])(\d+)$", r"_\1", port): wire for port, wire in wires.items()}
-        used = {key.replace("1_", ""): settings[key] for key in MODELLED[kind]}
+        used = {key.replace("1_", ""): settings[key] for key in MODELLED[kind] if key in settings}
         used |= {f"INITVAL_{int(k[8:], 16)}": v for k, v in settings.items() if "INITVAL_" in k}
         yield write_instance(kind, name, used, wires)
     elif kind != "TRELLIS_FF":

@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+import warnings
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,8 @@ def _icebox() -> Any:
     folder = str(Path(find_program("icebox_vlog")).resolve().parent)
     if folder not in sys.path:
         sys.path.append(folder)
-    return import_module("icebox")
+    with warnings.catch_warnings(action="ignore"):  # Its regular expressions are not raw strings.
+        return import_module("icebox")
 
 
 class Layout:
