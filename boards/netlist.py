@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from amaranth.back import rtlil
+from amaranth.back.rtlil import convert
 from amaranth.lib import wiring
 
 from fpgafit.boards.tools import run_tool
@@ -34,7 +34,7 @@ def run_yosys(script: str, folder: Path, activity: str | None = None) -> str:
 
 def to_rtlil(component: wiring.Component, name: str = "top", platform: object = None) -> str:
     """The component's netlist, with no source paths in it."""
-    return rtlil.convert(component, name=name, platform=platform, emit_src=False)
+    return convert(component, name=name, platform=platform, emit_src=False)
 
 
 def to_verilog(component: wiring.Component, name: str = "top", platform: object = None) -> str:

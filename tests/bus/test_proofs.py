@@ -1,5 +1,8 @@
 """Unbounded proofs, by induction, of the rules in rules.py."""
 
+import pytest
+
+from fpgafit.boards import cores
 from fpgafit.hdl.bus.axi import AxiCore
 from tests.bus.rules import AnyCore, Rules, run_sby
 from tests.bus.tiny import TinyParams, register_map
@@ -7,6 +10,19 @@ from tests.bus.tiny import TinyParams, register_map
 
 def test_the_rules_hold_for_every_kind_of_register(tmp_path):
     assert run_sby(Rules(AnyCore(register_map(TinyParams()))), tmp_path) == "PASS"
+
+
+@pytest.mark.parametrize("core", ["solver", "trainer"])
+@pytest.mark.parametrize(
+    "board",
+    [
+        "icebreaker",
+        *(pytest.param(b, marks=pytest.mark.regress) for b in ("ulx3s-25f", "ulx3s-85f")),
+    ],
+)
+def test_the_rules_hold_for_each_cores_map(core, board, tmp_path):
+    registers = cores.register_map(core, cores.presets(core)[board])
+    assert run_sby(Rules(AnyCore(registers)), tmp_path) == "PASS"
 
 
 def test_the_assumptions_allow_every_response(tmp_path):
