@@ -1,1 +1,1 @@
-"""The trainer's parameters, register map and models."""
+"""The trainer's specification: formats, parameters, registers, bit-exact model and reference."""

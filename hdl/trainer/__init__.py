@@ -1,1 +1,1 @@
-"""The trainer core."""
+"""The trainer core: back-propagation with a sample in each lane and one stream of weights."""

@@ -1,0 +1,109 @@
+"""The sequencer's instructions, and the ports through which it sees and steers the core."""
+
+from enum import IntEnum, auto
+
+from amaranth.lib import data, enum
+
+
+class Op(enum.Enum, shape=4):
+    """Every instruction works on one 32-bit accumulator. Constants and variables share a memory."""
+
+    LOAD = 0
+    ADD = 1
+    SUBTRACT = 2
+    AND = 3
+    MULTIPLY = 4  # The low 16 bits of both, signed.
+    SHIFT = 5  # Right, by the operand field itself.
+    INPUT = 6
+    STORE = 7
+    JUMP = 8
+    CALL = 9
+    RETURN = 10
+    OUTPUT = 11
+    IF_ZERO = 12
+    IF_NOT_ZERO = 13
+    IF_NEGATIVE = 14
+    IF_NOT_NEGATIVE = 15
+
+
+OPERAND_BITS = 10
+INSTRUCTION = data.StructLayout({"operand": OPERAND_BITS, "op": Op})
+STACK_DEPTH = 4
+
+
+class Wait(enum.Enum, shape=3):
+    """What an `OUTPUT` waits for."""
+
+    NOTHING = 0
+    JOB = 1  # There is work to do.
+    WALKER = 2  # The walker can take an order.
+    UPDATER = 3  # Every sum has been through the updater and the meter.
+    STREAM = 4  # The last word sent has been taken.
+
+
+PORT_BITS = 5
+TRANSFER = data.StructLayout({"port": PORT_BITS, "wait": Wait})
+"""The operand of `INPUT` and `OUTPUT`."""
+
+
+class Input(IntEnum):
+    """What the microcode can read. Most are registers or fields of the same name."""
+
+    TRAINING = 0
+    ABORT = auto()
+    HAS_WEIGHTS = auto()
+    INPUTS = auto()
+    HIDDEN1 = auto()
+    HIDDEN2 = auto()
+    OUTPUTS = auto()
+    LABELLED = auto()
+    LINEAR = auto()
+    COLUMNS = auto()
+    QUERY_ROW = auto()
+    FIRST_ROW = auto()
+    QUERIES = auto()
+    SAMPLES = auto()
+    SLOT = auto()
+    LAST_SLOT = auto()
+    RULE = auto()
+    RESUME = auto()
+    GOAL = auto()
+    MAX_EPOCHS = auto()
+    BATCH_SIZE = auto()
+    LOG_STEP = auto()
+    POWER = auto()
+    REPORT_EVERY = auto()
+    ERROR = auto()  # The meter's two readings.
+    LOG = auto()
+    STORED = auto()  # The updater's.
+    CLIPPED = auto()
+
+
+class Output(IntEnum):
+    """What the microcode can write."""
+
+    NOWHERE = 0
+    ROW = auto()  # The walker's three orders.
+    MASK = auto()
+    SWEEP = auto()
+    MODE = auto()  # The updater's; a new mode also clears the meter.
+    SHIFT = auto()
+    ATTENUATION = auto()
+    SKIP = auto()
+    METER = auto()
+    SEND = auto()
+    SEND_LAST = auto()
+    BEGIN = auto()  # Seeds the random words and clears the results.
+    STEP = auto()  # Counts one.
+    EPOCH = auto()
+    ERROR = auto()
+    OUTCOME = auto()
+    FINISH = auto()  # Ends the job, and raises the status flags in `Ending`.
+
+
+class Ending(IntEnum):
+    """The bits of what is written to `Output.FINISH`."""
+
+    DONE = 1
+    NOT_LOADED = 2
+    TOO_LARGE = 4

@@ -1,0 +1,86 @@
+"""The chain of lanes, and the one sigmoid unit that they share."""
+
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from amaranth import Cat, Module, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from fpgafit.golden.trainer.formats import ACTIVATION, SIGMOID, SUM
+from fpgafit.golden.trainer.params import TrainerParams
+from fpgafit.hdl.arith.lookup import Lookup
+from fpgafit.hdl.arith.ops import narrow, register, saturate
+from fpgafit.hdl.trainer.lane import OPERAND_STAGE, SUM_STAGE, Lane, chain_shape, slot_layout
+
+FAN = 4
+"""How many wires meet at each level on the way to the sigmoid, and part on the way back."""
+
+SUM_LEAD = SUM_STAGE - OPERAND_STAGE
+"""The cycles by which `announce` comes before its `sum`."""
+
+
+def _levels(lanes: int) -> int:
+    return lanes.bit_length() // 2
+
+
+def sigmoid_latency(params: TrainerParams) -> int:
+    """The cycles from a lane's result to its sigmoid's arrival at that lane."""
+    return _levels(params.lanes) + 1 + Lookup.LATENCY + _levels(params.lanes) - 1
+
+
+class Lanes(wiring.Component):
+    """Slots ripple down the chain a lane a cycle, so no wire is longer than a step between lanes.
+
+    For the same reason the lanes finish a weighted sum in successive cycles, and one sigmoid unit
+    serves them all, provided that sums are at least `lanes` cycles apart. The products of a slot
+    that has `emit` set are added up along the chain and appear as `sum`.
+    """
+
+    slot: Any
+    announce: Signal
+    sum: Signal
+
+    def __init__(self, params: TrainerParams) -> None:
+        self.params = params
+        super().__init__(
+            {
+                "slot": In(slot_layout(params)),
+                "announce": Out(1),
+                "sum": Out(chain_shape(params.lanes)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        lanes = [Lane(self.params, number) for number in range(self.params.lanes)]
+        slot, chain = self.slot, Value.cast(0)
+        for lane in lanes:
+            m.submodules[f"lane{lane.number}"] = lane
+            m.d.comb += [lane.slot_in.eq(slot), lane.chain_in.eq(chain)]
+            slot, chain = lane.slot_out, lane.chain_out
+        m.d.sync += self.announce.eq(slot.emit)
+        m.d.comb += self.sum.eq(chain)
+
+        drained: list[Value] = [lane.drained for lane in lanes]
+        for _ in range(_levels(len(lanes))):
+            groups = (drained[start : start + FAN] for start in range(0, len(drained), FAN))
+            drained = [register(m, reduce(or_, group), "drained") for group in groups]
+        weighted = saturate(drained[0], SUM.width)
+        m.submodules.sigmoid = sigmoid = Lookup(SIGMOID)
+        m.d.comb += sigmoid.argument.eq(register(m, Cat(weighted[:-1], ~weighted[-1]), "argument"))
+
+        copies = [narrow(sigmoid.value, ACTIVATION.fraction)]
+        for _ in range(_levels(len(lanes)) - 1):
+            copies = [_copy(m, source) for source in copies for _ in range(FAN)]
+        for lane in lanes:
+            m.d.comb += lane.sigmoid.eq(copies[lane.number * len(copies) // len(lanes)])
+        return m
+
+
+def _copy(m: Module, value: Value) -> Value:
+    """A register that synthesis must not merge with its twins."""
+    copy = Signal(len(value), reset_less=True, attrs={"keep": 1})
+    m.d.sync += copy.eq(value)
+    return copy

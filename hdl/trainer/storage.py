@@ -1,0 +1,39 @@
+"""Memories as the trainer uses them."""
+
+from collections.abc import Iterable
+
+from amaranth import Module, Shape, Signal, Value
+from amaranth.lib import memory
+
+
+class Ram:
+    """A memory with a write port, and a read port whose data follows its address by a cycle.
+
+    No user reads a word in the cycle in which it is written, and synthesis is told so: it would
+    otherwise build the bypass that block RAMs lack.
+    """
+
+    def __init__(
+        self, m: Module, name: str, shape: Shape, depth: int, init: Iterable[int] = ()
+    ) -> None:
+        ram = memory.Memory(shape=shape, depth=depth, init=init, attrs={"no_rw_check": 1})
+        m.submodules[name] = ram
+        self._m, self._writer, self._reader = m, ram.write_port(), ram.read_port()
+
+    def read(self, address: Value) -> Value:
+        self._m.d.comb += self._reader.addr.eq(address)
+        return Value.cast(self._reader.data)
+
+    def write(self, address: Value, word: Value, enable: Value) -> None:
+        port = self._writer
+        self._m.d.comb += [port.addr.eq(address), port.data.eq(word), port.en.eq(enable)]
+
+
+def cursor(m: Module, depth: int, rewind: Value, advance: Value) -> Signal:
+    """An address that walks through a memory from its start."""
+    address = Signal(range(depth), reset_less=True, name="cursor")
+    with m.If(rewind):
+        m.d.sync += address.eq(0)
+    with m.Elif(advance):
+        m.d.sync += address.eq(address + 1)
+    return address
