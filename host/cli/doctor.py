@@ -66,20 +66,20 @@ def _tools() -> dict[str, Callable[[], str]]:
 
 def _boards() -> Iterator[tuple[str, str, str]]:
     """The ports whose USB bridge is of a kind that a known board has."""
-    from serial.tools.list_ports import comports
+    from fpgafit.devices.serial.discovery import ports_of
 
-    for port in sorted(comports(), key=lambda port: port.device):
-        names = [b.name for b in BOARDS.values() if b.usb_id == (port.vid, port.pid)]
-        if names:
-            yield port.device, f"could be {' or '.join(names)}", _state(port)
+    for usb_id in dict.fromkeys(board.usb_id for board in BOARDS.values()):
+        alike = [board for board in BOARDS.values() if board.usb_id == usb_id]
+        for port in ports_of(alike[0]):
+            yield port.device, f"could be {' or '.join(b.name for b in alike)}", _state(port)
 
 
 def _state(port: Any) -> str:
     from fpgafit.boards.flash import USB_PERMISSION_ADVICE
+    from fpgafit.devices.serial.discovery import is_programming_channel
     from fpgafit.devices.serial.port import PERMISSION_ADVICE
 
-    # Only a bridge with several channels has an interface number in its location.
-    if (port.location or "").endswith(".0") and ":" in port.location:
+    if is_programming_channel(port):
         return "the programming channel; the core is on the next port"
     problems = []
     if _is_forbidden(Path(port.device)):

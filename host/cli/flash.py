@@ -24,6 +24,7 @@ def run(args: argparse.Namespace) -> int:
     from fpgafit.boards.design import Design
     from fpgafit.boards.flash import LOADER, flash
     from fpgafit.boards.tools import find_program
+    from fpgafit.devices.serial.discovery import await_ports
 
     find_program(LOADER)  # Before the build, which can take many minutes.
     board = BOARDS[args.board]
@@ -33,5 +34,8 @@ def run(args: argparse.Namespace) -> int:
     where = "flash memory" if permanent else "SRAM, until power-off"
     rate = "" if args.baud == DEFAULT_BAUD else f"@{args.baud}"
     print(f"The {args.core} is in the {board.name}'s {where}.")
-    print(f"Use it with --device PORT{rate}; `fpgafit doctor` lists the ports.")
+    if ports := await_ports(board):
+        print("Use it with", " or ".join(f"--device {port}{rate}" for port in ports))
+    else:
+        print("Its serial port has not appeared; `fpgafit doctor` lists the ports.")
     return Exit.OK

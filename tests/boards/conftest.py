@@ -3,8 +3,11 @@ import os
 import sys
 
 import pytest
+from serial.tools.list_ports_common import ListPortInfo
 
 from fpgafit.boards.flash import LOADER
+from fpgafit.cli import doctor
+from fpgafit.devices.serial import discovery
 
 STAND_IN = """#!{python}
 import json, shutil, sys
@@ -37,7 +40,27 @@ class StandIn:
 
 
 @pytest.fixture
-def loader(tmp_path, monkeypatch):
+def plug_in(tmp_path, monkeypatch):
+    """Adds a made-up USB serial port to an otherwise empty machine."""
+    ports = []
+    monkeypatch.setattr("serial.tools.list_ports.comports", lambda: ports)
+    monkeypatch.setattr(discovery, "RETURN_SECONDS", 0)
+    monkeypatch.setattr(doctor, "USB_DEVICES", tmp_path)
+    for name, text in {"busnum": "1\n", "devnum": "7\n", "001/007": ""}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+
+    def add(name, product, location):
+        (tmp_path / name).touch()
+        port = ListPortInfo(str(tmp_path / name))
+        port.vid, port.pid, port.location, port.usb_device_path = 0x403, product, location, tmp_path
+        ports.append(port)
+
+    return add
+
+
+@pytest.fixture
+def loader(tmp_path, monkeypatch, plug_in):
     """Puts the stand-in first on the PATH, so that no test can write to a real board."""
     stand_in = StandIn(tmp_path / "stand-in")
     monkeypatch.setenv("PATH", f"{stand_in.folder}{os.pathsep}{os.environ['PATH']}")

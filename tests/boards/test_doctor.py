@@ -1,28 +1,6 @@
 import re
 
 import pytest
-from serial.tools.list_ports_common import ListPortInfo
-
-from fpgafit.cli import doctor
-
-
-@pytest.fixture
-def plug_in(tmp_path, monkeypatch):
-    """Adds a made-up USB serial port to an otherwise empty machine."""
-    ports = []
-    monkeypatch.setattr("serial.tools.list_ports.comports", lambda: ports)
-    monkeypatch.setattr(doctor, "USB_DEVICES", tmp_path)
-    for name, text in {"busnum": "1\n", "devnum": "7\n", "001/007": ""}.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
-
-    def add(name, product, location):
-        (tmp_path / name).touch()
-        port = ListPortInfo(str(tmp_path / name))
-        port.vid, port.pid, port.location, port.usb_device_path = 0x403, product, location, tmp_path
-        ports.append(port)
-
-    return add
 
 
 def test_everything_but_a_board_is_present(cli, loader, plug_in):

@@ -43,7 +43,6 @@ def test_the_real_loader_documents_every_option_and_board(board, tmp_path):
         ("--board ulx3s-85f", "--board ulx3s --write-sram", "SRAM"),
         ("--board ulx3s-25f --permanent", "--board ulx3s --write-flash --verify", "flash memory"),
         ("--board icebreaker", "--board ice40_generic --write-flash --verify", "flash memory"),
-        ("--board ulx3s-25f --baud 115200", "--board ulx3s --write-sram", "PORT@115200"),
     ],
 )
 def test_it_loads_sram_where_it_can(cli, loader, builds, options, expected, said):
@@ -73,6 +72,14 @@ def test_a_failure_is_explained(cli, loader, printed, status, advice):
     ran = cli("flash", "--core", "solver", "--board", "icebreaker")
     assert ran.status == 3 and not ran.out
     assert advice in ran.err and printed in ran.err
+
+
+def test_it_names_the_port_to_use(cli, loader, plug_in, tmp_path):
+    command = ("flash", "--core", "solver", "--board", "icebreaker", "--baud", 115200)
+    assert "has not appeared" in cli(*command).out
+    plug_in("ttyUSB0", 0x6010, "1-2:1.0")
+    plug_in("ttyUSB1", 0x6010, "1-2:1.1")
+    assert f"Use it with --device {tmp_path}/ttyUSB1@115200\n" in cli(*command).out
 
 
 def test_a_missing_loader_is_reported_before_the_build(cli, builds, monkeypatch, tmp_path):
