@@ -27,19 +27,18 @@ LOOP_FILTER = {
 
 def pll_settings(reference_mhz: float, mhz: float) -> dict[str, int]:
     """The dividers that make exactly `mhz` on CLKOS, while CLKOP closes the loop."""
-    for reference, feedback, output in product(DIVIDERS, repeat=3):
-        detector = reference_mhz / reference
-        if detector < MIN_DETECTOR:
-            break
-        vco = detector * feedback
-        if isclose(vco / output, mhz) and VCO_RANGE[0] < vco < VCO_RANGE[1]:
-            return {
-                "CLKI_DIV": reference,
-                "CLKFB_DIV": 1,
-                "CLKOP_DIV": feedback,
-                "CLKOS_DIV": output,
-            }
-    raise InputError(f"the ECP5's PLL cannot make {mhz:g} MHz from {reference_mhz:g} MHz")
+    choices = []
+    for reference, feedback in product(DIVIDERS, repeat=2):
+        vco = reference_mhz / reference * feedback
+        output = round(vco / mhz)
+        in_range = reference_mhz / reference >= MIN_DETECTOR and VCO_RANGE[0] <= vco <= VCO_RANGE[1]
+        if in_range and output in DIVIDERS and isclose(vco / output, mhz):
+            off_centre = abs(vco - sum(VCO_RANGE) / 2)
+            choices.append((off_centre, reference, feedback, output))
+    if not choices:
+        raise InputError(f"the ECP5's PLL cannot make {mhz:g} MHz from {reference_mhz:g} MHz")
+    _, reference, feedback, output = min(choices)
+    return {"CLKI_DIV": reference, "CLKFB_DIV": 1, "CLKOP_DIV": feedback, "CLKOS_DIV": output}
 
 
 class Ecp5(Family):

@@ -1,6 +1,7 @@
 """Clocking, the timing check and the cache, on designs small enough to build in seconds."""
 
 import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -39,6 +40,13 @@ def test_the_ice40_pll_is_set_as_icepll_sets_it(mhz, tmp_path):
     printed = run_tool(["icepll", "-i", "12", "-o", str(mhz)], tmp_path)
     found = re.findall(r"^(DIV\w|FILTER_RANGE): +(\d+)", printed, re.MULTILINE)
     assert ice40.pll_settings(12, mhz) == {name: int(value) for name, value in found}
+
+
+@pytest.mark.parametrize("mhz", range(80, 161, 5))
+def test_the_ecp5_pll_makes_every_multiple_of_five(mhz):
+    settings = ecp5.pll_settings(25, mhz)
+    vco = 25 / settings["CLKI_DIV"] * settings["CLKOP_DIV"]
+    assert 400 <= vco <= 800 and vco / settings["CLKOS_DIV"] == mhz
 
 
 @pytest.mark.parametrize(("family", "reference"), [(ice40, 12), (ecp5, 25)])
@@ -86,3 +94,13 @@ def test_a_multiplier_too_wide_for_the_ice40_is_refused():
 def test_a_tool_that_fails_is_quoted(tmp_path):
     with pytest.raises(ToolError, match=r"(?s)icepack failed.*open input file"):
         run_tool(["icepack", "missing.asc"], tmp_path)
+
+
+@pytest.mark.regress
+def test_the_manual_s_new_board_builds():
+    manual = (Path(__file__).parents[2] / "docs/boards.md").read_text("utf-8")
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], module := {})
+    (board,) = module["BOARDS"]
+    logic = probe.Probe(Multiplier(signed(18), signed(18)))
+    routed = close_timing(Flow(board, logic, board.clock_mhz["solver"])).routed
+    assert routed.available["multipliers"] == 72
