@@ -2,7 +2,7 @@
 
 from fpgafit.golden.formats import Floats
 from fpgafit.golden.solver.exchange import exchange
-from fpgafit.golden.solver.formats import MAX_SQUARES, RESOLUTION, TINY, Weighting
+from fpgafit.golden.solver.formats import MAX_SQUARES, RESOLUTION, SUM, TINY, Weighting
 from fpgafit.golden.solver.job import Job
 from fpgafit.golden.solver.params import RESIDUAL, SAMPLE
 from fpgafit.golden.solver.registers import Norm, Status
@@ -16,8 +16,7 @@ def solve(job: Job) -> Status:
     _fill_range(job)
     if not _remove_trend(job):
         # The fit is exact as far as the core can tell, which proves nothing.
-        job.upper = total(total(job.engine.peak), job.margin)
-        job.lower = 0.0
+        job.upper = total(total(job.engine.peak), job.margin, 1 / RESIDUAL.one)
         job.keep()
         return Status.PRECISION_LIMIT
     if job.setup.norm is not Norm.L2 and not exchange(job):
@@ -32,7 +31,7 @@ def _fill_range(job: Job) -> None:
         shrink = ceiling(total(peak, TINY))
         job.base, lsb = total(job.base * shrink), total(lsb / shrink)
         job.engine.rescale(1 / shrink)
-    job.margin = total(job.setup.constants.input_error * lsb, 1 / RESIDUAL.one)
+    job.margin = total(job.setup.constants.input_error * lsb, 1 / SUM.one)
 
 
 def _remove_trend(job: Job) -> bool:

@@ -63,19 +63,21 @@ class Weighting(IntEnum):
         return self in (Weighting.LOW, Weighting.CROSS)
 
 
+DISTANCE = Fixed(17, 17, signed=False)
+"""u, a row's shifted magnitude."""
 EXPONENT_BITS = 4
-"""The integer bits of a weight's exponent: weights below 2**-16 are zero."""
+"""The bits of u that are a weight's whole exponent: weights below 2**-16 are zero."""
 
 # ---- The smoothing method -----------------------------------------------------------------------
 
-CURVATURE = 64.0
+GRADIENT_SCALE = 16.0
+"""Gradients are kept this much too large, so that their squares stay above the last bit."""
+CURVATURE = 4.0
 """The diagonal that H starts from; large, so that H keeps its precision as it shrinks."""
 MAX_HALVINGS = 8
-SHARPEN_BALANCE = 4.0
+MINIMAX_BALANCE, L1_BALANCE = 0.5, 16.0
 """p doubles once the gradient costs the bound less than this many times what smoothing does."""
-SLACK_SHARE = 0.5
-"""...unless smoothing already costs less than this share of the gap."""
-FINEST_GAP = 2.0**-14
+FINEST_GAP = 2.0**-13
 """The weights are too coarse to prove a smaller gap."""
 
 # ---- The exchange unit --------------------------------------------------------------------------
@@ -84,16 +86,20 @@ BASIS = Fixed(35, 24)
 """An entry of the basis inverse, or of the point."""
 POINT = Fixed(18, 14)
 """The point, as the multiplier array takes it."""
-VIOLATION = Fixed(17, 15, signed=False)
+FENCE_BITS = POINT.width - 1 - POINT.fraction
+"""Fences keep each coordinate of the point within 2**3 times the level."""
+VIOLATION = Fixed(26, 18, signed=False)
+FUTILE_BITS = 4
+"""A row that is under 2**4 LSBs above the level is not worth a pivot."""
 SHARE = Fixed(17, 17, signed=False)
 """A row's dual weight; also the level and the tolerance."""
-FACTOR_FRACTIONS = (20, 17, 13, 9)
+FACTOR_FRACTIONS = (20, 17, 15, 13, 9)
 """A factor is an 18-bit mantissa with the first of these binary points that it fits."""
 LEAST_PIVOT_BITS = 8
 """A pivot must be at least 2**-8."""
 RECIPROCAL_TABLE = Table(lambda x: 1 / (1 + x), segment_bits=9, blend_bits=9, fraction=19)
-START_SHARE_BITS = 4
-"""Each row of the starting basis has a dual weight of 2**-4."""
+START_SHARE_BITS, START_SPAN_BITS = 4, 2
+"""Each fence of the first basis has a dual weight of 2**-4, and rises by 1 over a span of 2**2."""
 SHORTLIST_BITS = 3
 """A new shortlist takes the rows within 2**-3 of the level."""
 PIVOTS_PER_COLUMN = 16

@@ -57,6 +57,9 @@ class Job:
         self.worth = total(gain * self.unit)
         limb_ratio = 2.0**-params.operand_bits
         allowance = total(self.setup.gap * self.lower)
+        # Each pass rounds by half an LSB, but for a first pass whose gain leaves nothing to round.
+        exact = gain >= params.operand.one**2 / RESIDUAL.one
+        rounding = (params.limbs - exact) / 2 / RESIDUAL.one
         cost = size
         for limb in range(params.limbs):
             # A small step may leave out the low limbs, while the margin stays a small part of the gap.
@@ -64,7 +67,6 @@ class Job:
                 break
             engine.move(self.digits, gain, limb)
             gain, cost = total(gain * limb_ratio), total(cost * limb_ratio)
-        rounding = (params.limbs / 2 + 1 / 4) / RESIDUAL.one
         self.margin = total(self.margin, cost, size * 2.0**-37, rounding)
 
     def commit(self) -> None:
@@ -83,7 +85,7 @@ class Job:
         """Rescale r by the power of two that brings `size` just under 1."""
         shrink = ceiling(total(size, TINY))
         self.unit = total(self.unit * shrink)
-        self.margin = total(self.margin / shrink)
+        self.margin = total(self.margin / shrink, 2 / RESIDUAL.one)
         self.engine.rescale(1 / shrink)
 
     def gradient(self, y: Ints, deep: bool) -> Floats:

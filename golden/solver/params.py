@@ -5,6 +5,7 @@ from functools import cached_property
 
 from fpgafit.golden.errors import InputError
 from fpgafit.golden.formats import Fixed
+from fpgafit.golden.solver.formats import DISTANCE, EXPONENT_BITS
 from fpgafit.golden.tables import Table, exp2_negative
 
 ROW_LIMIT = 4096
@@ -83,7 +84,8 @@ class SolverParams:
     def exp_table(self) -> Table:
         """2**-x for the fraction of a weight's exponent, scaled so that 2**0 fits an operand."""
         fraction = self.operand.fraction
-        return Table(lambda x: exp2_negative(x) * (1 - 2.0**-fraction), 8, fraction - 12, fraction)
+        blend = DISTANCE.width - EXPONENT_BITS - 8
+        return Table(lambda x: exp2_negative(x) * (1 - 2.0**-fraction), 8, blend, fraction)
 
     def groups(self, rows: int) -> int:
         """How many times the array must step down to cover `rows`."""

@@ -1,7 +1,7 @@
 """Bit-exact model of the step unit's arithmetic.
 
 Registers are floating point and are held here as float64, in which they and their products are
-exact. A statement adds up to four such terms in a fixed-point accumulator, and rounds the sum down
+exact. A statement adds such terms in a fixed-point accumulator, and rounds the sum down
 into a register: `total` for a scalar, `each` for every element, `dot` along the last axis.
 """
 

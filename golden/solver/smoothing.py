@@ -8,10 +8,11 @@ from fpgafit.golden.formats import Floats
 from fpgafit.golden.solver.formats import (
     CURVATURE,
     FINEST_GAP,
+    GRADIENT_SCALE,
+    L1_BALANCE,
     MAX_HALVINGS,
+    MINIMAX_BALANCE,
     RESOLUTION,
-    SHARPEN_BALANCE,
-    SLACK_SHARE,
     TINY,
     Weighting,
 )
@@ -40,14 +41,18 @@ class _Descent:
         self.job = job
         constants = self.constants = job.setup.constants
         self.minimax = job.setup.norm is Norm.LINF
+        objective = self._objective()
         if self.minimax:
             self.sharpness, self.radius = 1.0, constants.radius
-            self.stride = total(constants.spread * (1 / 8 / CURVATURE))
+            self.balance = MINIMAX_BALANCE
+            self.stride = total(constants.spread * (1 / 8 / CURVATURE / GRADIENT_SCALE))
         else:
-            mean = self._objective()
-            self.sharpness, self.radius = total(2 / ceiling(mean)), constants.radius_l1
-            self.stride = total(total(constants.spread * (1 / CURVATURE)) * mean)
-        self.deep = total(job.setup.gap, -total(8 * constants.tilt) * self.radius) < 0
+            self.sharpness, self.radius = total(2 / ceiling(objective)), constants.radius_l1
+            self.balance = L1_BALANCE
+            self.stride = total(total(constants.spread * (1 / CURVATURE / GRADIENT_SCALE)) * objective)
+        # The gradient uses one limb of Q if the error in that takes little of the gap.
+        spare = total(job.setup.gap, -total(8 * constants.tilt) * self.radius)
+        self.deep = total(spare * objective, -4 * job.margin) < 0
         self.tilt = 0.0 if self.deep else constants.tilt
         self.identity = CURVATURE * np.eye(len(job.z_high))
         self.H = self.identity
@@ -69,8 +74,7 @@ class _Descent:
 
             gradient = reading.gradient
             if stepped:
-                ahead = inner(gradient * self.step)
-                if halvings < MAX_HALVINGS and total(-self.slope, -ahead) < 0:
+                if halvings < MAX_HALVINGS and self._overshot(gradient):
                     halvings += 1
                     self.slope = total(self.slope / 2)
                     self.step = each(self.step / 2)
@@ -79,10 +83,10 @@ class _Descent:
                 self._learn(gradient)
             stepped, halvings = False, 0
 
-            room = total(target, -2 * job.margin)
+            # Sharpen once this p is worked out, unless smoothing costs under half of the gap.
             if (
-                total(reading.drop, -SHARPEN_BALANCE * reading.slack) < 0
-                and total(SLACK_SHARE * room, -reading.slack) < 0
+                total(reading.drop, -self.balance * reading.slack, -target / 2) < 0
+                and total(target / 2, -job.margin, -reading.slack) < 0
                 and self.sharpness < 1 / TINY
             ):
                 self.sharpness *= 2
@@ -103,19 +107,24 @@ class _Descent:
         job, constants = self.job, self.constants
         weighting = Weighting.SOFTMAX if self.minimax else Weighting.LINEAR
         y, mass, moment = job.engine.weigh(weighting, self.sharpness)
+        mass, moment = total(mass), total(moment)
         job.sweeps += 1
         objective = self._objective()
+        softness = total(1 / self.sharpness)
         if self.minimax:
-            root = total(inverse_root(total(mass)))
-            share, spent = total(root * root), total(moment)
+            root = total(inverse_root(mass))
+            share, spent = total(root * root), moment
+            excess = total(total(log2(mass)) / 16)
         else:
             share, spent = constants.per_row, total(mass, -moment)
-        # Each u was rounded down, by under one LSB; `share` is good to 12 bits.
-        spent = total(spent * share, 1 / job.setup.params.operand.one)
-        slack = total(spent * total((1 + 2.0**-10) * total(1 / self.sharpness)))
+            excess = total(total(moment / 2, -mass) * share)
         if job.setup.trace:
-            self._trace(objective, total(mass))
-        gradient = each(job.gradient(y, self.deep) * total(share * constants.spread))
+            job.emit_sizes(total(objective, excess * softness), total(job.engine.peak))
+        # Each u was rounded down, by under one LSB; `share` is good to 12 bits.
+        spent = total(spent * total(share * (1 + 2.0**-10)), 1 / job.setup.params.operand.one)
+        slack = total(spent * softness)
+        scale = total(share * total(constants.spread * GRADIENT_SCALE))
+        gradient = each(job.gradient(y, self.deep) * scale)
 
         error = total(job.margin, RESOLUTION * objective)
         upper = total(objective, error)
@@ -124,15 +133,17 @@ class _Descent:
             job.keep()
         # The optimum is at most `distance` away, and the objective falls no faster than the gradient.
         distance = total(upper * self.radius, job.upper * self.radius)
-        drop = total(job.length(gradient) * distance)
-        lower = total(objective, -error, -slack, -total(drop, self.tilt * distance))
+        drop = total(job.length(gradient) * total(distance / GRADIENT_SCALE))
+        lower = total(objective, -error, -slack, -drop, -self.tilt * distance)
         job.lower = max(job.lower, lower)
         return Reading(gradient, slack, drop)
 
-    def _trace(self, objective: float, mass: float) -> None:
-        if self.minimax:
-            objective = total(objective, total(log2(mass)) * total(1 / 16 / self.sharpness))
-        self.job.emit_sizes(objective, total(self.job.engine.peak))
+    def _overshot(self, gradient: Floats) -> bool:
+        """Whether the step ends going uphill faster than it began going down."""
+        try:
+            return total(-self.slope, -inner(gradient * self.step)) < 0
+        except OverflowError:
+            return True
 
     def _learn(self, gradient: Floats) -> None:
         """The BFGS update, as H + s·wᵀ + w·sᵀ with s and the change scaled to s·change = 1."""
@@ -153,21 +164,22 @@ class _Descent:
     def _descend(self, gradient: Floats) -> None:
         """Step along -H·g, but never so far that r could overflow."""
         try:
-            step = dot(-self.H * gradient)
-            slope = inner(step * gradient)
-            size = total(inner(np.abs(step)) * self.stride)
+            self._aim(gradient)
         except OverflowError:
-            slope = 0.0
-        if slope >= 0:
+            self.slope = 1.0
+        if self.slope > 0:
             self.H = self.identity
-            step = each(-CURVATURE * gradient)
-            slope = inner(step * gradient)
-            size = total(inner(np.abs(step)) * self.stride)
-        headroom = total(8.0, -total(self.job.engine.peak))
-        ratio = total(size * total(2 / ceiling(headroom)), 1 / 2)
-        shrink = total(1 / ceiling(ratio))
-        self.step, self.slope, self.previous = each(step * shrink), total(slope * shrink), gradient
+            self._aim(gradient)
+        self.previous = gradient
         self._move(self.stride)
+
+    def _aim(self, gradient: Floats) -> None:
+        headroom = total(8.0, -total(self.job.engine.peak))
+        reach = total(self.stride * total(2 / ceiling(headroom)))
+        step = dot(-self.H * gradient)
+        slope = inner(step * gradient)
+        shrink = total(1 / ceiling(total(inner(np.abs(step)) * reach, 1 / 2)))
+        self.step, self.slope = each(step * shrink), total(slope * shrink)
 
     def _move(self, stride: float) -> None:
         self.job.move(each(self.step * stride))

@@ -7,7 +7,7 @@ import numpy as np
 
 from fpgafit.golden.arithmetic import lookup, round_shift
 from fpgafit.golden.formats import Floats, Ints
-from fpgafit.golden.solver.formats import EXPONENT_BITS, MAX_GAIN_BITS, SHIFT_BITS, Weighting
+from fpgafit.golden.solver.formats import DISTANCE, EXPONENT_BITS, MAX_GAIN_BITS, SHIFT_BITS, Weighting
 from fpgafit.golden.solver.params import RESIDUAL, SAMPLE, SolverParams
 
 
@@ -56,17 +56,20 @@ class Sweeper:
         bits, size = operand.fraction, self.magnitudes
         peak = size.max() if weighting.exponential else 0
         distance = peak - size if weighting.exponential else size
-        places = _exponent(sharpness) + bits - RESIDUAL.fraction
-        u = distance << places if places >= 0 else distance >> -places
-        u = u & operand.most if weighting.wraps else np.minimum(u, operand.most)
+        places = _exponent(sharpness) + DISTANCE.fraction - RESIDUAL.fraction
+        fine = distance << places if places >= 0 else distance >> -places
+        fine = fine & DISTANCE.most if weighting.wraps else np.minimum(fine, DISTANCE.most)
+        spare = DISTANCE.fraction - bits
         if weighting.curved:
             places = RESIDUAL.fraction - (bits - 2)
-            u = np.minimum(u * ((peak >> places) + (size >> places)) >> (bits - 2), operand.most)
+            product = (fine >> spare) * ((peak >> places) + (size >> places))
+            fine = np.minimum(product >> (bits - 2 - spare), DISTANCE.most)
 
-        weight = u
+        weight = u = fine >> spare
         if weighting.exponential:
-            whole, fraction = np.divmod(u, 1 << (bits - EXPONENT_BITS))
-            weight = np.where(u == operand.most, 0, lookup(self.params.exp_table, fraction) >> whole)
+            whole, fraction = np.divmod(fine, DISTANCE.one >> EXPONENT_BITS)
+            weight = lookup(self.params.exp_table, fraction) >> whole
+            weight[fine == DISTANCE.most] = 0
         y = weight
         if weighting is Weighting.NETWORK:
             u = size >> (RESIDUAL.fraction + 1 - bits)

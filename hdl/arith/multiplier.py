@@ -45,3 +45,9 @@ def multiply_wide(m: Module, a: Value, b: Value, split: int) -> Value:
     """a·b from two multipliers, three cycles later; `a` is cut above its low `split` bits."""
     low, high = multiply(m, a[:split], b), multiply(m, a.shift_right(split), b)
     return register(m, narrow(high.shift_left(split) + low, len(a) + len(b)))
+
+
+def multiply_both_wide(m: Module, a: Value, b: Value, split: int) -> Value:
+    """a·b from four multipliers, four cycles later; both are cut above their low `split` bits."""
+    low, high = (multiply_wide(m, a, part, split) for part in (b[:split], b.shift_right(split)))
+    return register(m, narrow(high.shift_left(split) + low, len(a) + len(b)))

@@ -15,15 +15,17 @@ class Normaliser(wiring.Component):
 
     word = mantissa · 2**(len(word) - len(mantissa) - `shift`), rounded down. The shift is found by
     halving, `steps_per_cycle` halvings between registers; a zero word gives the largest shift that
-    the port can hold. One word a cycle, `latency` cycles late.
+    the port can hold, and `shift_bits` narrows that port. One word a cycle, `latency` cycles late.
     """
 
     word: Signal
     mantissa: Signal
     shift: Signal
 
-    def __init__(self, word_bits: int, mantissa_bits: int, steps_per_cycle: int = 2) -> None:
-        steps = [1 << power for power in reversed(range(ceil_log2(word_bits)))]
+    def __init__(
+        self, word_bits: int, mantissa_bits: int, steps_per_cycle: int = 2, shift_bits: int = 0
+    ) -> None:
+        steps = [1 << power for power in reversed(range(shift_bits or ceil_log2(word_bits)))]
         self._stages = [
             steps[start : start + steps_per_cycle] for start in range(0, len(steps), steps_per_cycle)
         ]
@@ -42,8 +44,13 @@ class Normaliser(wiring.Component):
         shift: Value = Cat()
         width = len(word)
         for stage in self._stages:
+            # Every choice in a stage is made from the stage's input, so none waits for a shifter.
+            padded = word.shift_left(sum(stage))
+            room = [fits(padded, len(padded) - places) for places in range(0, 2 * stage[0], stage[-1])]
             for places in stage:
-                spare = fits(word, width - places)
+                half = len(room) // 2
+                spare = room[half]
+                room = [Mux(spare, high, low) for low, high in zip(room[:half], room[half:], strict=True)]
                 word = Mux(spare, word.shift_left(places)[:width], word[:width])
                 shift = Cat(spare, shift)
             word, shift = register(m, word, "word"), register(m, shift, "shift")

@@ -14,7 +14,7 @@ from fpgafit.solver.prepare import Prepared
 
 DEFAULT_STEPS = 20_000
 
-_DEFAULT_SHARPNESS = 1024.0  # p·max b², when p is left out.
+_DEFAULT_SHARPNESS = 256.0  # p·max b², when p is left out.
 _TO_CORE = math.log2(math.e) / (2 << EXPONENT_BITS)
 _LEAST_P_BITS = -22  # Below this, every row has the same weight to 11 bits.
 _LARGEST = 2.0**MAX_GAIN_BITS

@@ -180,7 +180,7 @@ def _constants(params: SolverParams, Q: Floats, spread: float, error: float) -> 
 
 def _screen(rows: int, columns: int) -> float:
     """The fewer rows there are for each column, the further the minimax fit lies from the start."""
-    return max(0.0, 1.95 - 2.4 * np.sqrt(columns / rows))
+    return max(0.0, 2.03 - 2.6 * np.sqrt(columns / rows))
 
 
 def _split(Q: Floats, params: SolverParams) -> Ints:

@@ -1,0 +1,18 @@
+"""The solver's microcode. Each module is the twin of the golden model's module of the same name."""
+
+from functools import cache
+
+from fpgafit.golden.solver.params import SolverParams
+from fpgafit.hdl.solver.assembler import Assembler
+from fpgafit.hdl.solver.linker import Program, link
+from fpgafit.hdl.solver.microcode import euler, fast, job
+
+
+@cache
+def program(params: SolverParams) -> Program:
+    code = Assembler(params)
+    job.write_beginning(code)
+    fast.write(code)
+    euler.write(code)
+    job.write_end(code)
+    return link(code)

@@ -1,0 +1,156 @@
+"""One row lane's share of b and of the residual r, and the pipeline that updates it."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth.lib import data, memory, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
+
+from fpgafit.golden.solver.formats import MAX_GAIN_BITS, SHARE
+from fpgafit.golden.solver.params import RESIDUAL, SAMPLE, SolverParams
+from fpgafit.hdl.arith.ops import fits, narrow, register
+from fpgafit.hdl.solver.isa import Source
+from fpgafit.hdl.solver.layouts import (
+    EXCURSION_BITS,
+    LANE_SETTINGS,
+    Stages,
+    beat_layout,
+    candidate_layout,
+)
+
+
+def sample_layout(params: SolverParams) -> data.StructLayout:
+    """One entry of b, on its way to the input buffer."""
+    return data.StructLayout(
+        {
+            "valid": 1,
+            "lane": range(params.row_lanes),
+            "group": range(params.max_groups),
+            "word": signed(SAMPLE.width),
+        }
+    )
+
+
+class RowLane(wiring.Component):
+    """r ← r + gain·(Q·digits), or r ← gain·r, or r ← gain·b: one fold a cycle.
+
+    row_sum ─▶ Σ folds ─┐
+    r ──────────────────┼─▶ · gain ─▶ + ─┬─▶ r
+    b ──────────────────┘             ▲  └─▶ |r| ─▶ `size`, `best`
+                                      r
+
+    `beat` is at stage 0, and `row_sum`, `size` and `done` at the stages that `Stages` names. `best`
+    follows `size` by a cycle. `overflow` pulses if a stored r leaves its format.
+    """
+
+    settings: Any
+    beat: Any
+    row_sum: Signal
+    sample: Any
+    done: Any
+    size: Signal
+    negative: Signal
+    best: Any
+    overflow: Signal
+
+    def __init__(self, params: SolverParams, lane: int) -> None:
+        self.params, self.lane = params, lane
+        candidate = candidate_layout(params)
+        super().__init__(
+            {
+                "settings": In(LANE_SETTINGS),
+                "beat": In(beat_layout(params)),
+                "row_sum": In(signed(2 * params.operand_bits + exact_log2(params.column_lanes))),
+                "sample": In(sample_layout(params)),
+                "done": Out(beat_layout(params)),
+                "size": Out(candidate["size"].shape),  # Zero where the lane has no row.
+                "negative": Out(1),
+                "best": Out(candidate),
+                "overflow": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        stages, settings = Stages(self.params), self.settings
+        beats = [self.beat]
+        for _ in range(stages.magnitude):
+            beats.append(register(m, beats[-1], "beat"))
+
+        # An r that is to be scaled is read in time for the shifter, and otherwise for the adder.
+        scales = (settings.source == Source.RESIDUAL) | (settings.source == Source.INPUT)
+        early, late = beats[stages.row_sum - 2].group, beats[stages.residual - 3].group
+        residuals, old = self._ram(m, "residuals", RESIDUAL.width, Mux(scales, early, late))
+        samples, b = self._ram(m, "samples", SAMPLE.width, early)
+        m.d.comb += [
+            samples.en.eq(self.sample.valid & (self.sample.lane == self.lane)),
+            samples.addr.eq(self.sample.group),
+            samples.data.eq(self.sample.word),
+        ]
+
+        change, half = self._scaled(m, old, b, beats[stages.row_sum])
+        new = register(m, narrow(Mux(scales, 0, old) + change + half, len(change)), "new")
+        beat = beats[stages.residual]
+        storing = beat.completes & settings.stores
+        m.d.comb += [residuals.en.eq(storing), residuals.addr.eq(beat.group), residuals.data.eq(new)]
+        m.d.sync += self.overflow.eq(storing & ~fits(new, RESIDUAL.width))
+
+        size = narrow(Mux(new[-1], ~new, new).as_unsigned(), len(self.size))
+        m.d.comb += [
+            self.size.eq(register(m, Mux(beat.valid, size, 0), "size")),
+            self.negative.eq(register(m, new[-1])),
+            self.done.eq(beats[stages.magnitude]),
+        ]
+        self._track(m, old)
+        return m
+
+    def _ram(self, m: Module, name: str, width: int, address: Value) -> tuple[Any, Value]:
+        """A RAM's write port, and its word two cycles after `address`."""
+        m.submodules[name] = ram = memory.Memory(
+            shape=signed(width), depth=self.params.max_groups, init=[], attrs={"no_rw_check": 1}
+        )
+        reader = ram.read_port()
+        m.d.comb += reader.addr.eq(address)
+        return ram.write_port(), register(m, reader.data, f"{name}_word")
+
+    def _scaled(self, m: Module, old: Value, b: Value, beat: Any) -> tuple[Value, Value]:
+        """The source times the gain, and the bit below its last."""
+        params, source = self.params, self.settings.source
+        product_fraction = 2 * params.operand.fraction
+        fraction = max(product_fraction, RESIDUAL.fraction)
+        operand = (
+            Mux(source == Source.STEP, self.row_sum.shift_left(fraction - product_fraction), 0)
+            | Mux(source == Source.RESIDUAL, old.shift_left(fraction - RESIDUAL.fraction), 0)
+            | Mux(source == Source.INPUT, b.shift_left(fraction - SAMPLE.fraction), 0)
+        )
+        whole_bits = max(2 + exact_log2(params.max_columns), RESIDUAL.width - RESIDUAL.fraction)
+        total = Signal(signed(fraction + whole_bits), reset_less=True)
+        adds = beat.continues & (source == Source.STEP)
+        m.d.sync += total.eq(operand + Mux(adds, total, 0))
+
+        # The gain is 2**(MAX_GAIN_BITS - shift); one bit more is kept, for rounding.
+        lifted = total.shift_left(MAX_GAIN_BITS + 1 - (fraction - RESIDUAL.fraction))
+        width, shift = RESIDUAL.width + EXCURSION_BITS + 1, self.settings.gain
+        coarse = register(m, narrow(lifted >> Cat(Const(0, 3), shift[3:]), width + 7), "coarse")
+        scaled = register(m, narrow(coarse >> shift[:3], width), "scaled")
+        return scaled.shift_right(1), scaled[0]
+
+    def _track(self, m: Module, old: Value) -> None:
+        beat = self.done
+        best = Signal.like(self.best, reset_less=True)
+        m.d.comb += self.best.eq(best)
+        with m.If(self.settings.tracks):
+            with m.If(beat.opens):
+                m.d.sync += best.size.eq(0)
+            with m.If(beat.completes & (beat.opens | (self.size > best.size))):
+                m.d.sync += best.size.eq(self.size)
+                if self.params.exchange_columns:
+                    start = old[RESIDUAL.fraction - SHARE.fraction :][: len(best.start)]
+                    m.d.sync += [
+                        best.group.eq(beat.group),
+                        best.negative.eq(self.negative),
+                        best.start.eq(register(m, register(m, start))),
+                    ]
+        if self.params.exchange_columns:
+            m.d.comb += self.best.lane.eq(self.lane)

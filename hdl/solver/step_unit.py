@@ -1,0 +1,207 @@
+"""The step unit's datapath: floating-point registers round one wide fixed-point accumulator."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth.lib import data, memory, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
+
+from fpgafit.golden.solver.formats import (
+    MANTISSA_BITS,
+    MAX_GAIN_BITS,
+    SHIFT_BITS,
+    STEP_TABLE,
+    SUM,
+    TOP_EXPONENT,
+)
+from fpgafit.golden.solver.params import SolverParams
+from fpgafit.hdl.arith.lookup import Lookup
+from fpgafit.hdl.arith.multiplier import multiply_both_wide
+from fpgafit.hdl.arith.normalise import Normaliser
+from fpgafit.hdl.arith.ops import delay, delay_flag, fits, narrow, register
+from fpgafit.hdl.solver.isa import PORT_FRACTION, Index, Kind, Port, Sink, word_layout
+from fpgafit.hdl.solver.sequencer import turn_layout
+
+NUMBER = data.StructLayout({"mantissa": signed(MANTISSA_BITS), "shift": SHIFT_BITS})
+PORT_LATENCY = 3
+"""`port_value` is sampled this many cycles after `port` and `port_index` name it."""
+
+_RAW_BITS = 2 * MANTISSA_BITS
+_LIFT = 16
+"""A raw term is lifted this far and then shifted right. Lifted further, it must overflow."""
+_ONE_BIT = _RAW_BITS - 4
+"""Where a function's 1.0 sits in a raw term."""
+
+
+def _alignment(exponent: int) -> int:
+    """The right shift for a raw term whose last bit is worth 2**exponent."""
+    return _LIFT - SUM.fraction - exponent
+
+
+class StepUnit(wiring.Component):
+    """Adds one term a cycle to a sum, and rounds finished sums down into registers.
+
+    cycle  0      1        2     3         7          9        10           13
+         word ─ address ─ RAM ─ a, b ─┬─ a·b ────┬─ align ─ Σ ─┬─ normalise ─ RAM
+                                      ├─ table ──┤             └─ `total`, `sink`
+                                      └─ port ───┘
+
+    `overflow` pulses at cycle 11 if a partial sum leaves its format. While no word is in flight,
+    `load` writes a register from outside.
+    """
+
+    issue: Signal
+    term: Any
+    turn: Any
+    port: Any
+    port_index: Signal
+    port_value: Signal
+    total: Signal
+    sink: Any
+    sink_index: Signal
+    late_sink: Any
+    result: Any
+    overflow: Signal
+    load: Any
+
+    def __init__(self, params: SolverParams, address_bits: int, contents: list[int]) -> None:
+        self.params, self.contents = params, contents
+        load = data.StructLayout({"enable": 1, "address": address_bits, "word": NUMBER.size})
+        super().__init__(
+            {
+                "issue": In(1),
+                "term": In(word_layout(address_bits)["body"].shape["term"].shape),
+                "turn": In(turn_layout(params)),
+                "port": Out(Port),
+                "port_index": Out(range(params.max_columns)),
+                "port_value": In(signed(_RAW_BITS)),
+                "total": Out(signed(SUM.width)),
+                "sink": Out(Sink),  # With `total`, at cycle 10.
+                "sink_index": Out(range(params.max_columns)),
+                "late_sink": Out(Sink),  # With `result`, at cycle 13.
+                "result": Out(NUMBER),
+                "overflow": Out(1),
+                "load": In(load),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        term, turn = self.term, self.turn
+        # No word reads a register in the cycle that it is written: the microcode's waits see to it.
+        m.submodules.registers = registers = memory.Memory(
+            shape=NUMBER.size, depth=len(self.contents), init=self.contents, attrs={"no_rw_check": 1}
+        )
+        operands = []
+        for operand in (term.a, term.b):
+            port = registers.read_port()
+            m.d.comb += port.addr.eq(register(m, self._address(operand), "address"))
+            operands.append(register(m, NUMBER(port.data), "operand"))
+        m.d.comb += [
+            self.port.eq(delay(m, term.a.address[: len(self.port.as_value())], 3)),
+            self.port_index.eq(delay(m, turn.j, 3)),
+        ]
+        addend, too_large = self._addend(m, delay(m, term.kind, 3, "kind"), *operands)
+
+        adding, begins = delay_flag(m, self.issue, 9), delay(m, turn.begins, 9)
+        wide = Signal.like(addend + self.total, reset_less=True)
+        m.d.comb += self.total.eq(wide[: SUM.width])
+        with m.If(adding):
+            m.d.sync += wide.eq(addend + Mux(begins, 0, self.total))
+        added = delay_flag(m, adding, 1)
+        m.d.sync += self.overflow.eq(added & (register(m, too_large) | ~fits(wide, SUM.width)))
+
+        ends = self.issue & turn.ends
+        sink = delay(m, Mux(ends, term.sink.as_value(), Sink.NONE.value), 9, "sink")
+        m.d.sync += self.sink.eq(Mux(adding, sink, Sink.NONE.value))
+        address = delay(m, self._address(term.result), 10, "result_address")
+        m.d.comb += self.sink_index.eq(address[: len(self.sink_index)])
+        stores = delay_flag(m, ends & (term.result.index != Index.DISCARD), 13)
+        self._store(m, registers.write_port(), stores, address, register(m, sink == Sink.DIGIT.value))
+        return m
+
+    def _address(self, operand: Any) -> Value:
+        index = Value.cast(operand.index)
+        i, j = self.turn.i, self.turn.j
+        low = Mux(index == Index.I.value, i, Mux(index == Index.NONE.value, 0, j))
+        high = Mux(index == Index.IJ.value, i, Mux(index == Index.JJ.value, j, 0))
+        assert len(low) == exact_log2(self.params.max_columns)
+        return narrow(operand.address | Cat(low, high), len(operand.address))
+
+    def _addend(self, m: Module, kind: Any, a: Any, b: Any) -> tuple[Value, Value]:
+        """From the operands at cycle 3 to the aligned term at cycle 9, and whether it is too large."""
+        is_product = kind.as_value() <= Kind.ABSOLUTE.value
+        negate = (kind == Kind.NEGATED) | (kind == Kind.ABSOLUTE) & a.mantissa[-1]
+        signed_a = (a.mantissa ^ negate.replicate(MANTISSA_BITS).as_signed()) + negate
+        product = multiply_both_wide(
+            m,
+            narrow(signed_a, MANTISSA_BITS + 1),
+            Mux(is_product, b.mantissa, 0),
+            self.params.operand_bits - 2,
+        )
+        raw = narrow(product, _RAW_BITS) | self._other_terms(m, kind, a)
+
+        # a = (1 + fraction)·2**exponent, where exponent = MAX_GAIN_BITS - a.shift.
+        shifts = {
+            Kind.PORT: b.shift + _alignment(MAX_GAIN_BITS - PORT_FRACTION),
+            Kind.CEILING: a.shift + _alignment(MAX_GAIN_BITS + 1 - _ONE_BIT),
+            Kind.INVERSE_CEILING: _alignment(-MAX_GAIN_BITS - 1 - _ONE_BIT) - a.shift,
+            Kind.INVERSE_ROOT: (2 * _alignment(-_ONE_BIT) + MAX_GAIN_BITS - a.shift) >> 1,
+            Kind.LOG2: Const(_alignment(-PORT_FRACTION)),
+        }
+        shift = Signal(signed(SHIFT_BITS + 2), reset_less=True)
+        m.d.sync += shift.eq(a.shift + b.shift + _alignment(2 * TOP_EXPONENT))
+        for case, value in shifts.items():
+            with m.If(kind == case):
+                m.d.sync += shift.eq(value)
+        shift = delay(m, shift, 3, "shift")
+
+        coarse = register(m, raw.shift_left(_LIFT) >> Cat(Const(0, 4), shift[4:-1]), "coarse")
+        addend = register(m, coarse >> register(m, shift[:4]), "addend")
+        return addend, delay(m, shift[-1], 2)
+
+    def _other_terms(self, m: Module, kind: Any, a: Any) -> Value:
+        """The raw term at cycle 7 when it is not a product, and zero when it is."""
+        m.submodules.table = table = Lookup(STEP_TABLE)
+        fraction = a.mantissa[: MANTISSA_BITS - 2]
+        bits = STEP_TABLE.argument_bits
+        odd = a.shift[0] ^ (MAX_GAIN_BITS & 1)
+        m.d.comb += table.argument.eq(
+            Mux(kind == Kind.LOG2, Cat(fraction[1 - bits :], 1), Cat(fraction[2 - bits :], odd, 0))
+        )
+
+        exponent = delay(m, narrow(MAX_GAIN_BITS - a.shift, SHIFT_BITS + 1), PORT_LATENCY)
+        kind = delay(m, kind, PORT_LATENCY, "kind")
+        plain = Signal(signed(_RAW_BITS), reset_less=True)
+        with m.Switch(kind):
+            with m.Case(Kind.PORT):
+                m.d.sync += plain.eq(self.port_value)
+            with m.Case(Kind.CEILING, Kind.INVERSE_CEILING):
+                m.d.sync += plain.eq(1 << _ONE_BIT)
+            with m.Case(Kind.LOG2):
+                m.d.sync += plain.eq(exponent.shift_left(PORT_FRACTION))
+            with m.Default():
+                m.d.sync += plain.eq(0)
+        root, log = (register(m, kind == case) for case in (Kind.INVERSE_ROOT, Kind.LOG2))
+        return (
+            plain
+            | Mux(root, table.value.shift_left(_ONE_BIT - STEP_TABLE.fraction), 0)
+            | Mux(log, table.value.shift_left(PORT_FRACTION - STEP_TABLE.fraction), 0)
+        )
+
+    def _store(self, m: Module, port: Any, stores: Value, address: Value, is_digit: Value) -> None:
+        m.submodules.normaliser = normaliser = Normaliser(SUM.width, MANTISSA_BITS)
+        below_digit = SUM.fraction - self.params.operand.fraction
+        low, high = self.total[:below_digit], self.total[below_digit:]
+        m.d.comb += [
+            normaliser.word.eq(Cat(Mux(is_digit, 0, low), high)),
+            self.result.eq(Cat(normaliser.mantissa, normaliser.shift)),
+            self.late_sink.eq(delay(m, self.sink, normaliser.latency)),
+        ]
+        load = self.load
+        m.d.comb += [
+            port.en.eq(stores | load.enable),
+            port.addr.eq(Mux(load.enable, load.address, delay(m, address, normaliser.latency))),
+            port.data.eq(Mux(load.enable, load.word, self.result.as_value())),
+        ]
