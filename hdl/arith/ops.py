@@ -1,4 +1,7 @@
-"""Small expressions and register chains for building pipelines."""
+"""Small expressions and register chains for building pipelines.
+
+The helpers that take a module add statements to it, so call them outside any `If` or `State`.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any

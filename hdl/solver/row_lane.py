@@ -9,10 +9,11 @@ from amaranth.utils import exact_log2
 
 from fpgafit.golden.solver.formats import MAX_GAIN_BITS, SHARE
 from fpgafit.golden.solver.params import RESIDUAL, SAMPLE, SolverParams
-from fpgafit.hdl.arith.ops import fits, narrow, register
+from fpgafit.hdl.arith.ops import delay, fits, narrow, register
 from fpgafit.hdl.solver.isa import Source
 from fpgafit.hdl.solver.layouts import (
     EXCURSION_BITS,
+    HEIGHT,
     LANE_SETTINGS,
     Stages,
     beat_layout,
@@ -102,7 +103,7 @@ class RowLane(wiring.Component):
             self.negative.eq(register(m, new[-1])),
             self.done.eq(beats[stages.magnitude]),
         ]
-        self._track(m, old)
+        self._track(m, old, beat.opens)
         return m
 
     def _ram(self, m: Module, name: str, width: int, address: Value) -> tuple[Any, Value]:
@@ -136,21 +137,16 @@ class RowLane(wiring.Component):
         scaled = register(m, narrow(coarse >> shift[:3], width), "scaled")
         return scaled.shift_right(1), scaled[0]
 
-    def _track(self, m: Module, old: Value) -> None:
+    def _track(self, m: Module, old: Value, opening: Value) -> None:
         beat = self.done
-        best = Signal.like(self.best, reset_less=True)
-        m.d.comb += self.best.eq(best)
-        with m.If(self.settings.tracks):
-            with m.If(beat.opens):
-                m.d.sync += best.size.eq(0)
-            with m.If(beat.completes & (beat.opens | (self.size > best.size))):
-                m.d.sync += best.size.eq(self.size)
-                if self.params.exchange_columns:
-                    start = old[RESIDUAL.fraction - SHARE.fraction :][: len(best.start)]
-                    m.d.sync += [
-                        best.group.eq(beat.group),
-                        best.negative.eq(self.negative),
-                        best.start.eq(register(m, register(m, start))),
-                    ]
+        fields = {"size": self.size}
         if self.params.exchange_columns:
+            start = old[RESIDUAL.fraction - SHARE.fraction :][: HEIGHT.width]
+            fields |= {"group": beat.group, "negative": self.negative, "start": delay(m, start, 2)}
             m.d.comb += self.best.lane.eq(self.lane)
+        best = {name: Signal.like(value, reset_less=True) for name, value in fields.items()}
+        with m.If(self.settings.tracks & beat.completes & (self.size > best["size"])):
+            m.d.sync += [best[name].eq(value) for name, value in fields.items()]
+        with m.If(self.settings.tracks & opening):
+            m.d.sync += best["size"].eq(0)
+        m.d.comb += [self.best[name].eq(value) for name, value in best.items()]
