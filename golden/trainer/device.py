@@ -16,6 +16,7 @@ from fpgafit.golden.trainer.recipe import Outcome, Rule, Settings
 from fpgafit.golden.trainer.registers import has_weights, register_map
 from fpgafit.golden.trainer.scaling import scale
 from fpgafit.golden.trainer.training import Training
+from fpgafit.golden.trainer.updater import RandomWords
 
 
 class TrainerDevice(Device):
@@ -26,6 +27,7 @@ class TrainerDevice(Device):
         self._params = params
         self._samples: deque[Ints] = deque()
         self._has_weights = has_weights(self.map, image)
+        self._random = RandomWords(self["seed"])
         self._training: Training | None = None
         self._job: Iterator[None] = iter(())
 
@@ -38,6 +40,8 @@ class TrainerDevice(Device):
         if name in ("layers", "weights"):
             self._has_weights = name == "weights"
             self.windows["weights"][:] = as_words(self._stored_weights())
+        if name == "seed":
+            self._random = RandomWords(self["seed"])
         if self["command.train"]:
             self._start_training()
 
@@ -101,7 +105,9 @@ class TrainerDevice(Device):
             self["status.not_loaded"] = 1
         elif self._fits(topology):
             start = self._stored_weights()[: topology.weights]
-            self._training = Training(topology, settings, np.array(self._samples), start)
+            self._training = Training(
+                topology, settings, np.array(self._samples), start, self._random
+            )
             self._job = self._train(self._training, settings.report_every)
             self["status.busy"], self["outcome"] = 1, Outcome.RUNNING
 

@@ -44,14 +44,15 @@ class Settings:
     goal: int = 0  # An error word; zero means "until progress settles".
     max_epochs: int = 1000
     batch_size: int = 32
-    seed: int = 0x2545F491
     log_step: int = 0  # log2 of β, or of the rate.
     power: int = round(f.POWER.one / 3)
     report_every: int = 0
 
-    WORDS = ("goal", "max_epochs", "batch_size", "seed", "log_step", "power", "report_every")
+    WORDS = ("goal", "max_epochs", "batch_size", "log_step", "power", "report_every")
     """The settings that are registers of the same name; the others are fields of `method`."""
 
+
+FIRST_SEED = 0x2545F491
 
 # The gradient's shared exponent is moved until the mantissas' norm has this many bits.
 NORM_BITS_LEAST, NORM_BITS_AIM, NORM_BITS_MOST = 11, 12, 13

@@ -5,10 +5,10 @@ from functools import cache
 from fpgafit.golden.registers import Access, CoreKind, Field, Image, Register, RegisterMap, Window
 from fpgafit.golden.trainer import formats as f
 from fpgafit.golden.trainer.params import TrainerParams
-from fpgafit.golden.trainer.recipe import Outcome, Rule, Settings
+from fpgafit.golden.trainer.recipe import FIRST_SEED, Outcome, Rule, Settings
 
 EPOCH_BITS = 20
-CYCLE_BITS = 44
+CYCLE_BITS = 40
 
 FLAGS = (
     Field("too_large", 1, "A job was started on a network with more weights than the core holds."),
@@ -70,7 +70,7 @@ def _data(params: TrainerParams) -> tuple[Register, ...]:
     )
     return (
         Register("layers", "The network. Writing it forgets the weights and the samples.", layers),
-        Register.of(retain),
+        Register.of(retain, Access.WRITE_ONLY),
         Register.of(append),
         Register("command", "Write 1 to act.", command, Access.COMMAND),
     )
@@ -87,12 +87,15 @@ def _settings(params: TrainerParams) -> tuple[Register, ...]:
         Field("goal", 31, "Stop when E is below this IEEE single; with 0, when it settles."),
         Field("max_epochs", EPOCH_BITS, "Stop after this many epochs.", default.max_epochs),
         _count("batch_size", params.max_samples, "Samples in a step.", reset=batch_size),
-        Field("seed", f.RANDOM_BITS, "Chooses the random weights.", default.seed, minimum=1),
+        Field("seed", f.RANDOM_BITS, "Starts the random weights' sequence.", FIRST_SEED, minimum=1),
         Field("log_step", f.LOG.width, "log₂ of β, or of `simple`'s rate (Q5.10).", signed=True),
         Field("power", f.POWER.width, "1/r (Q3.12).", default.power),
         Field("report_every", 8, "Send the errors of this many epochs as a frame; 0 for none."),
     )
-    return (Register("method", "How to train.", method), *map(Register.of, fields))
+    return (
+        Register("method", "How to train.", method, Access.WRITE_ONLY),
+        *(Register.of(field, Access.WRITE_ONLY) for field in fields),
+    )
 
 
 def _results(params: TrainerParams) -> tuple[Register, ...]:

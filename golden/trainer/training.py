@@ -20,7 +20,14 @@ from fpgafit.golden.trainer.updater import RandomWords, Weights, log2, steps
 class Training:
     """One run, from the first weights to the stopping test. Iterating does an epoch at a time."""
 
-    def __init__(self, topology: Topology, settings: Settings, samples: Ints, start: Ints) -> None:
+    def __init__(
+        self,
+        topology: Topology,
+        settings: Settings,
+        samples: Ints,
+        start: Ints,
+        random: RandomWords,
+    ) -> None:
         self.weights = Weights(start)
         self.outcome = Outcome.RUNNING
         self.error = f.INFINITY
@@ -29,7 +36,7 @@ class Training:
 
         self._topology, self._settings, self._samples = topology, settings, samples
         self._stepper = Stepper(topology, settings, self.weights)
-        self._random = RandomWords(settings.seed)
+        self._random = random
         self._accelerated = settings.rule is Rule.ACCELERATED
         self._full = settings.batch_size >= len(samples)
         self._log_samples = log2(len(samples))

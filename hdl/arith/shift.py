@@ -4,30 +4,22 @@ from amaranth import Cat, Const, Module, Mux, Value
 
 from fpgafit.hdl.arith.ops import fits, register
 
-STEPS_PER_CYCLE = 2
 
-
-def shift_latency(amount_bits: int) -> int:
-    return -(-amount_bits // STEPS_PER_CYCLE)
-
-
-def shift_right(m: Module, value: Value, amount: Value, width: int) -> Value:
-    """The signed `value >> amount`, `shift_latency(len(amount))` cycles later.
+def shift_right(m: Module, value: Value, amount: Value, width: int, steady: bool = False) -> Value:
+    """The signed `value >> amount`, a cycle later for each bit of `amount`.
 
     The result is exact if it fits `width` signed bits. If not, it is some number of the same sign
-    that does not fit either, ready to be saturated.
+    that does not fit either, ready to be saturated. A `steady` amount does not change while words
+    are on their way, and need not travel with them.
     """
     overflow: Value = Const(0, 1)
-    for done, bit in enumerate(reversed(range(len(amount))), start=1):
+    for bit in reversed(range(len(amount))):
         places = 1 << bit
         kept = min(len(value), width + places - 1)  # What the smaller steps can still bring down.
-        overflow |= ~amount[bit] & ~fits(value, kept)
-        unshifted = Cat(value[: kept - 1], value[-1]).as_signed()
-        value = Mux(amount[bit], value.shift_right(places), unshifted)
-        if len(value) > kept:  # Only the first step can leave too many bits after shifting.
-            overflow |= ~fits(value, kept)
-            value = Cat(value[: kept - 1], value[-1]).as_signed()
-        if done % STEPS_PER_CYCLE == 0 or bit == 0:
-            value, overflow = register(m, value, "shifted"), register(m, overflow, "overflow")
+        safe = Mux(amount[bit], fits(value, kept + places), fits(value, kept))
+        overflow = register(m, overflow | ~safe, "overflow")
+        value = Mux(amount[bit], value.shift_right(places), value)
+        value = register(m, Cat(value[: kept - 1], value[-1]).as_signed(), "shifted")
+        if bit and not steady:
             amount = register(m, amount[:bit], "amount")
     return Cat(value[:-1], value[-1] ^ overflow, value[-1]).as_signed()

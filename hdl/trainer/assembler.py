@@ -7,7 +7,7 @@ of an operator must be a variable or a number:
         gain.set(least)
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -110,9 +110,13 @@ def number(value: int) -> Expression:
 
 
 class Assembler:
-    """Collects instructions. Routines are assembled once, after the code that first calls them."""
+    """Collects instructions. Routines are assembled once, after the code that first calls them.
 
-    def __init__(self) -> None:
+    `settings` are the first variables, which the bus can write. They are given their values anew
+    after every reset.
+    """
+
+    def __init__(self, settings: Mapping[str, int]) -> None:
         self._code: list[tuple[Op, Label | int]] = []
         self._data: list[int] = []
         self._constants: dict[int, int] = {}
@@ -120,6 +124,9 @@ class Assembler:
         self._callees: dict[Routine, list[Routine]] = {}
         self._calls: list[Routine] = []
         self._loaded: int | None = None  # The address whose word is in the accumulator.
+        self.settings = {name: self.variable() for name in settings}
+        for name, value in settings.items():
+            self.settings[name].set(value)
 
     def variable(self) -> Variable:
         self._data.append(0)

@@ -8,8 +8,9 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 
 from fpgafit.golden.registers import Image
+from fpgafit.golden.trainer.formats import ERROR_FRACTION_BITS, ERROR_MANTISSA_BITS
 from fpgafit.golden.trainer.params import TrainerParams
-from fpgafit.golden.trainer.recipe import Outcome
+from fpgafit.golden.trainer.recipe import Outcome, Settings
 from fpgafit.golden.trainer.registers import has_weights, register_map
 from fpgafit.hdl.arith.ops import delay_flag, register
 from fpgafit.hdl.bus.ports import Core
@@ -22,6 +23,7 @@ from fpgafit.hdl.trainer.loader import FAULTS, Loader
 from fpgafit.hdl.trainer.microcode import assemble
 from fpgafit.hdl.trainer.ring import Ring
 from fpgafit.hdl.trainer.sequencer import Sequencer
+from fpgafit.hdl.trainer.updater import Updater
 
 
 class TrainerCore(Core):
@@ -48,9 +50,8 @@ class TrainerCore(Core):
         m.submodules.gate = gate = Gate(params.lanes)
         layout = Layout(m, params, registers)
         weights = self.map.contents("weights", self.image).astype(np.int16).tolist()
-        m.submodules.datapath = path = Datapath(
-            params, layout, registers.windows["weights"], weights
-        )
+        update = Updater(params, registers.windows["weights"], weights, registers["seed"].init)
+        m.submodules.datapath = path = Datapath(params, layout, update)
         loaded, abort = Signal(init=has_weights(self.map, self.image)), Signal()
         ring = self._take_frames(m, registers, layout, gate, loaded)
 
@@ -62,7 +63,7 @@ class TrainerCore(Core):
             Input.RESUME: registers["method.resume"],
             **_readable(registers, layout, ring, path),
         }
-        m.submodules.sequencer = sequencer = Sequencer(assemble(params), inputs)
+        m.submodules.sequencer = sequencer = self._sequencer(m, registers, inputs)
         strobes = {port: sequencer.strobes[port] for port in Output}
         clear = {
             Wait.NOTHING: 1,
@@ -75,9 +76,11 @@ class TrainerCore(Core):
             sequencer.clear.eq(Cat(clear[wait] for wait in Wait)),
             path.order.eq(sequencer.accumulator[: len(path.order)]),
             path.strobes.eq(sequencer.strobes),
-            path.seed.eq(registers["seed"]),
+            update.set_seed.eq(registers.written["seed"]),
+            update.seed.eq(self.bus.w_data[: len(update.seed)]),
             path.busy.eq(gate.busy),
             path.load.eq(ring.placed),
+            gate.awake.eq(sequencer.stalled[Wait.JOB.value]),
             gate.finish.eq(strobes[Output.FINISH]),
         ]
 
@@ -90,6 +93,19 @@ class TrainerCore(Core):
         working = gate.job & ~sequencer.stalled[Wait.STREAM.value]
         self._count_cycles(m, registers, working | self.i.valid & self.i.ready)
         return m
+
+    def _sequencer(
+        self, m: Module, registers: RegisterFile, inputs: Mapping[Input, Value]
+    ) -> Sequencer:
+        """Settings that only the microcode reads go straight into its memory, to save flip-flops."""
+        words = self.map.reset_values(self.image)
+        program = assemble(self.params, {name: words[name] for name in Settings.WORDS})
+        sequencer = Sequencer(program, inputs)
+        m.d.comb += sequencer.poked.eq(self.bus.w_data)
+        for address, name in enumerate(Settings.WORDS):
+            with m.If(registers.written[name]):
+                m.d.comb += [sequencer.poke.eq(1), sequencer.poke_address.eq(address)]
+        return sequencer
 
     def _take_frames(
         self, m: Module, registers: RegisterFile, layout: Layout, gate: Gate, loaded: Value
@@ -143,9 +159,11 @@ class TrainerCore(Core):
         with m.If(sending):
             m.d.sync += self.o.payload.last.eq(strobes[Output.SEND_LAST])
 
-        for name, port in (("error", Output.ERROR), ("outcome", Output.OUTCOME)):
-            with m.If(strobes[port]):
-                m.d.sync += registers[name].eq(word[: len(registers[name])])
+        significant = slice(ERROR_FRACTION_BITS + 1 - ERROR_MANTISSA_BITS, len(registers["error"]))
+        with m.If(strobes[Output.ERROR]):
+            m.d.sync += registers["error"][significant].eq(word[significant])
+        with m.If(strobes[Output.OUTCOME]):
+            m.d.sync += registers["outcome"].eq(word[: len(registers["outcome"])])
         for name, port in (("epochs", Output.EPOCH), ("steps", Output.STEP)):
             with m.If(strobes[port]):
                 m.d.sync += registers[name].eq(registers[name] + 1)
@@ -182,12 +200,6 @@ def _readable(
         Input.SAMPLES: ring.samples,
         Input.SLOT: ring.slot,
         Input.LAST_SLOT: ring.last_slot,
-        Input.GOAL: registers["goal"],
-        Input.MAX_EPOCHS: registers["max_epochs"],
-        Input.BATCH_SIZE: registers["batch_size"],
-        Input.LOG_STEP: registers["log_step"],
-        Input.POWER: registers["power"],
-        Input.REPORT_EVERY: registers["report_every"],
         Input.ERROR: path.meter.error,
         Input.LOG: path.meter.log,
         Input.STORED: path.updater.stored,

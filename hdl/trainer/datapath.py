@@ -1,16 +1,13 @@
 """The blocks that do the arithmetic, wired to each other."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from fpgafit.golden.trainer.formats import RANDOM_BITS
 from fpgafit.golden.trainer.params import TrainerParams
 from fpgafit.hdl.arith.ops import delay_flag
-from fpgafit.hdl.bus.register_file import WindowPort
 from fpgafit.hdl.trainer import lane, updater
 from fpgafit.hdl.trainer.isa import Output
 from fpgafit.hdl.trainer.lane import Store
@@ -32,23 +29,19 @@ class Datapath(wiring.Component):
 
     order: Signal
     strobes: Signal
-    seed: Signal
     busy: Signal
     load: Any
     ready: Signal
     drained: Signal
 
-    def __init__(
-        self, params: TrainerParams, layout: Layout, window: WindowPort, weights: Sequence[int]
-    ) -> None:
+    def __init__(self, params: TrainerParams, layout: Layout, update: Updater) -> None:
         self.params = params
         self.walker, self.lanes = Walker(params, layout), Lanes(params)
-        self.updater, self.meter = Updater(params, window, weights), Meter(params)
+        self.updater, self.meter = update, Meter(params)
         super().__init__(
             {
                 "order": In(SWEEP.size),
                 "strobes": In(len(Output)),
-                "seed": In(RANDOM_BITS),
                 "busy": In(1),
                 "load": In(placed_layout(params)),
                 "ready": Out(1),
@@ -70,7 +63,6 @@ class Datapath(wiring.Component):
             Output.SHIFT: [update.set_shift],
             Output.ATTENUATION: [update.set_attenuation],
             Output.SKIP: [update.skip],
-            Output.BEGIN: [update.set_seed],
             Output.METER: [meter.load],
         }
         m.d.comb += [pulse.eq(self.strobes[port]) for port in obeys for pulse in obeys[port]]
@@ -78,7 +70,6 @@ class Datapath(wiring.Component):
             walker.order.eq(self.order),
             walker.weight.eq(update.weight),
             update.order.eq(self.order[: len(update.order)]),
-            update.seed.eq(self.seed),
             update.busy.eq(self.busy),
             update.weight_address.eq(walker.weight_address),
             update.announce.eq(lanes.announce),

@@ -16,8 +16,10 @@ class Gate(wiring.Component):
     An access is `admitted` once the words before it have been stored, and no word is taken while
     one waits. Frames to predict from are gathered while they come back to back, up to one a lane;
     then, as after `train`, the stream is closed and `job` stays high until `finish`.
+    After reset, nothing is let through until the sequencer has been seen `awake`.
     """
 
+    awake: Signal
     request: Signal
     admitted: Signal
     valid: Signal
@@ -35,7 +37,7 @@ class Gate(wiring.Component):
 
     def __init__(self, lanes: int) -> None:
         self.lanes = lanes
-        inputs = "request valid last in_frame querying reconfigure train finish"
+        inputs = "awake request valid last in_frame querying reconfigure train finish"
         outputs = "admitted ready settling training job busy"
         super().__init__(
             dict.fromkeys(inputs.split(), In(1)) | dict.fromkeys(outputs.split(), Out(1))
@@ -44,12 +46,14 @@ class Gate(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         take = self.valid & self.ready
+        awake = Signal()
         in_flight = Signal(loader.LATENCY + 1)
-        unsettled = Signal(Layout.LATENCY + 2, init=-1)
+        unsettled = Signal(Layout.LATENCY + 2)
         m.d.sync += [
             in_flight.eq(Cat(take, in_flight[:-1])),
             unsettled.eq(Cat(self.reconfigure, unsettled[:-1])),
-            self.admitted.eq(self.request & ~take & ~in_flight.any()),
+            self.admitted.eq(self.request & awake & ~take & ~in_flight.any()),
+            awake.eq(awake | self.awake),
         ]
         m.d.comb += self.settling.eq(unsettled.any())
 
@@ -67,5 +71,5 @@ class Gate(wiring.Component):
                 self.training.eq(self.training | self.train),
                 self.job.eq(closed & ~in_flight.any()),
             ]
-        m.d.sync += self.ready.eq(~(self.request | self.settling | closed | closing))
+        m.d.sync += self.ready.eq(awake & ~(self.request | self.settling | closed | closing))
         return m

@@ -97,12 +97,13 @@ class Lane(wiring.Component):
 
         terms = 1 + max(self.params.max_inputs, self.params.max_hidden, self.params.max_outputs)
         total = Signal(chain_shape(terms), reset_less=True)
+        # No first product has these bits set where it matters, so the OR rounds the sum.
         half = Mux(slot.coarse, ACTIVATION.one // 2, WEIGHT.one // 2)
         rounded = Mux(
             slot.coarse, total.shift_right(ACTIVATION.fraction), total.shift_right(WEIGHT.fraction)
         )
         m.d.sync += [
-            total.eq(narrow(Mux(slot.first, half, total) + product, len(total))),
+            total.eq(narrow(Mux(slot.first, product | half, total + product), len(total))),
             result.eq(saturate(rounded, WORD_BITS)),
         ]
         chain = narrow(self.chain_in + product, len(self.chain_out))

@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 
 from fpgafit.golden.trainer.formats import ACTIVATION, SIGMOID, SUM
 from fpgafit.golden.trainer.params import TrainerParams
-from fpgafit.hdl.arith.lookup import Lookup
+from fpgafit.hdl.arith.dsp_lookup import DspLookup
 from fpgafit.hdl.arith.ops import narrow, register, saturate
 from fpgafit.hdl.trainer.lane import OPERAND_STAGE, SUM_STAGE, Lane, chain_shape, slot_layout
 
@@ -27,7 +27,7 @@ def _levels(lanes: int) -> int:
 
 def sigmoid_latency(params: TrainerParams) -> int:
     """The cycles from a lane's result to its sigmoid's arrival at that lane."""
-    return _levels(params.lanes) + 1 + Lookup.LATENCY + _levels(params.lanes) - 1
+    return _levels(params.lanes) + 1 + DspLookup.LATENCY + _levels(params.lanes) - 1
 
 
 class Lanes(wiring.Component):
@@ -68,7 +68,7 @@ class Lanes(wiring.Component):
             groups = (drained[start : start + FAN] for start in range(0, len(drained), FAN))
             drained = [register(m, reduce(or_, group), "drained") for group in groups]
         weighted = saturate(drained[0], SUM.width)
-        m.submodules.sigmoid = sigmoid = Lookup(SIGMOID)
+        m.submodules.sigmoid = sigmoid = DspLookup(SIGMOID)
         m.d.comb += sigmoid.argument.eq(register(m, Cat(weighted[:-1], ~weighted[-1]), "argument"))
 
         copies = [narrow(sigmoid.value, ACTIVATION.fraction)]

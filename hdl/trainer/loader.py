@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Module, Mux, Signal, Value, signed, unsigned
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -11,7 +11,7 @@ from fpgafit.golden.trainer.formats import OFFSET_BITS, SHIFT_BITS, WORD_BITS
 from fpgafit.golden.trainer.params import TrainerParams
 from fpgafit.golden.trainer.scaling import MOST_LEFT
 from fpgafit.hdl.arith.ops import delay, delay_flag, fits, register, saturate
-from fpgafit.hdl.arith.shift import shift_latency, shift_right
+from fpgafit.hdl.arith.shift import shift_right
 from fpgafit.hdl.bus.ports import INPUT_WIDTH
 from fpgafit.hdl.bus.register_file import WindowPort
 from fpgafit.hdl.trainer.lane import WORD
@@ -31,9 +31,7 @@ FAULTS = data.StructLayout(
     dict.fromkeys(("short_frame", "long_frame", "not_loaded", "bad_label", "clipped"), 1)
 )
 
-_READ = 2  # Cycles to a word of the scaling memories.
-_SHIFTED = _READ + shift_latency(SHIFT_BITS)
-LATENCY = _SHIFTED + 2
+LATENCY = 1 + SHIFT_BITS + 2
 
 
 class Loader(wiring.Component):
@@ -79,25 +77,27 @@ class Loader(wiring.Component):
         column = Signal(range(self.params.max_columns))
         surplus, spoilt = Signal(), Signal()
         at_final = column == final
+        upcoming = Mux(self.take, Mux(self.last, 0, column + 1), column)[: len(column)]
+        m.d.sync += column.eq(upcoming)
         with m.If(self.spoil):
             m.d.sync += spoilt.eq(self.in_frame)
         with m.Elif(self.take & self.last):
-            m.d.sync += [column.eq(0), surplus.eq(0), spoilt.eq(0), self.in_frame.eq(0)]
+            m.d.sync += [surplus.eq(0), spoilt.eq(0), self.in_frame.eq(0)]
         with m.Elif(self.take):
             m.d.sync += [surplus.eq(surplus | at_final), self.in_frame.eq(1)]
-            m.d.sync += column.eq(column + 1)
 
         ends = delay_flag(m, self.take & self.last, 1, "ends")
         valid = delay_flag(m, self.take & self.loaded & ~surplus & ~spoilt, 1)
         complete, long = register(m, at_final, "complete"), register(m, surplus & ~spoilt, "long")
-        is_label = complete & self.append & layout.labelled
+        at_label = at_final & self.append & layout.labelled
+        is_label = register(m, at_label, "is_label")
         raw = register(m, self.raw, "raw")
         label_bits = len(layout.outputs)
         in_range = (raw[:label_bits] < layout.outputs) | (raw[1:label_bits] == 0)
         bad_label = register(m, is_label & ~(in_range & (raw[label_bits:] == 0)), "bad_label")
         whole = delay_flag(m, ends & valid & complete, 1, "whole")
 
-        exact = self._scale(m, raw, column, is_label)
+        exact = self._scale(m, raw, upcoming, column, at_label)
         measured = delay_flag(m, valid & ~is_label, LATENCY - 2)
         m.d.sync += [
             self.faults.not_loaded.eq(ends & ~self.loaded),
@@ -114,19 +114,24 @@ class Loader(wiring.Component):
         ]
         return m
 
-    def _scale(self, m: Module, raw: Value, column: Value, is_label: Value) -> Value:
-        """⌊raw · 2**-shift⌋ - offset, or a label as it is. `raw` and `is_label` are a cycle late."""
-
-        def parameter(name: str, start: int, width: int, wait: int) -> Value:
-            bits = slice(start, start + width)
-            baked = [(word >> start) % (1 << width) for word in self.baked]
-            ram = Ram(m, name, Value.cast(self.window.w_data[bits]).shape(), len(baked), baked)
-            ram.write(self.window.index, self.window.w_data[bits], self.window.w_en)
-            word = ram.read(delay(m, column, wait, "column"))
-            return register(m, Mux(delay(m, is_label, wait), 0, word), name).as_signed()
-
-        shift = parameter("shifts", OFFSET_BITS, SHIFT_BITS, 0)
-        offset = parameter("offsets", 0, OFFSET_BITS, _SHIFTED - _READ)
+    def _scale(
+        self, m: Module, raw: Value, upcoming: Value, column: Value, is_label: Value
+    ) -> Value:
+        """⌊raw · 2**-shift⌋ - offset, or a label as it is. `raw` is a cycle later than the rest."""
+        word = self._parameter(m, "shifts", OFFSET_BITS, SHIFT_BITS, upcoming)
+        shift = register(m, Mux(is_label, 0, word), "shift")
         places = Cat(shift[:-1], ~shift[-1])  # shift + MOST_LEFT
-        widened = register(m, raw, "raw").shift_left(MOST_LEFT)
-        return register(m, shift_right(m, widened, places, OFFSET_BITS + 1) - offset, "exact")
+        shifted = shift_right(m, raw.shift_left(MOST_LEFT), places, OFFSET_BITS + 1)
+
+        late = delay(m, column, SHIFT_BITS - 1, "column")
+        word = self._parameter(m, "offsets", 0, OFFSET_BITS, late)
+        inverted = register(m, ~Mux(delay(m, is_label, SHIFT_BITS), 0, word), "offset")
+        exact = (Cat(1, shifted).as_signed() + Cat(1, inverted).as_signed()).shift_right(1)
+        return register(m, exact, "exact")
+
+    def _parameter(self, m: Module, name: str, start: int, width: int, column: Value) -> Value:
+        """Some bits of a column's scaling word, a cycle later."""
+        baked = [(word >> start) % (1 << width) for word in self.baked]
+        ram = Ram(m, name, unsigned(width), len(baked), baked)
+        ram.write(self.window.index, self.window.w_data[start : start + width], self.window.w_en)
+        return ram.read(column)

@@ -30,7 +30,10 @@ class Meter(wiring.Component):
 
     def __init__(self, params: TrainerParams) -> None:
         self._bits = params.total_bits
-        self._normaliser = Normaliser(1 + self._bits, 1 + f.ERROR_MANTISSA_BITS, steps_per_cycle=1)
+        # The iCE40 is short of cells, and the ECP5 of time.
+        self._normaliser = Normaliser(
+            1 + self._bits, 1 + f.ERROR_MANTISSA_BITS, steps_per_cycle=3 if params.spram else 1
+        )
         self.latency = 1 + self._normaliser.latency + Lookup.LATENCY
         super().__init__(
             {

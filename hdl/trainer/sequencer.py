@@ -26,12 +26,16 @@ class Sequencer(wiring.Component):
     The next instruction is fetched meanwhile, so jumps cost nothing more. A shift takes a cycle a
     place and a product two extra cycles. An `OUTPUT` is `stalled` until its bit of `clear` is high;
     then its bit of `strobes` is high for one cycle, with `accumulator` steady for two more.
+    While it is stalled, `poke` writes `poked` to one of the first words of its memory.
     """
 
     clear: Signal
     stalled: Signal
     strobes: Signal
     accumulator: Signal
+    poke: Signal
+    poke_address: Signal
+    poked: Signal
 
     def __init__(self, program: Program, inputs: Mapping[Input, Value]) -> None:
         self.program, self.inputs = program, inputs
@@ -41,6 +45,9 @@ class Sequencer(wiring.Component):
                 "stalled": Out(len(Wait)),
                 "strobes": Out(len(Output)),
                 "accumulator": Out(WORD),
+                "poke": In(1),
+                "poke_address": In(3),
+                "poked": In(WORD),
             }
         )
 
@@ -112,15 +119,20 @@ class Sequencer(wiring.Component):
     ) -> None:
         accumulator = self.accumulator
         ram = Ram(m, "ram", WORD, len(self.program.data), self.program.data)
-        operand = register(m, ram.read(instruction.operand), "operand")
-        ram.write(instruction.operand, accumulator, executing & is_op[Op.STORE])
-
         subtracting = is_op[Op.SUBTRACT]
-        addend = (operand ^ subtracting.replicate(len(operand))).as_signed()
+        word = ram.read(instruction.operand)
+        operand = register(m, Mux(subtracting, ~word, word), "operand")
+        storing = is_op[Op.STORE]
+        ram.write(
+            Mux(storing, instruction.operand, self.poke_address),
+            Mux(storing, accumulator, self.poked),
+            executing & storing | self.poke,
+        )
+
         results = {
             Op.LOAD: operand,
-            Op.ADD: (Cat(1, accumulator) + Cat(subtracting, addend))[1:],
-            Op.AND: accumulator & operand,
+            Op.ADD: (Cat(1, accumulator) + Cat(subtracting, operand))[1:],
+            Op.AND: (accumulator & operand)[:8],
             Op.MULTIPLY: multiply(m, narrow(accumulator, WORD_BITS), narrow(operand, WORD_BITS)),
             Op.SHIFT: accumulator.shift_right(1),
             Op.INPUT: received,

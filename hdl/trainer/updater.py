@@ -10,10 +10,10 @@ from amaranth.lib.wiring import In, Out
 from fpgafit.golden.trainer import formats as f
 from fpgafit.golden.trainer.params import TrainerParams
 from fpgafit.golden.trainer.recipe import Momentum
-from fpgafit.hdl.arith.lookup import Lookup
+from fpgafit.hdl.arith.dsp_lookup import DspLookup
 from fpgafit.hdl.arith.multiplier import Multiplier, multiply
 from fpgafit.hdl.arith.ops import delay, delay_flag, narrow, register, round_shift, saturate
-from fpgafit.hdl.arith.shift import shift_latency, shift_right
+from fpgafit.hdl.arith.shift import shift_right
 from fpgafit.hdl.bus.register_file import WindowPort
 from fpgafit.hdl.trainer.lane import WORD, chain_shape
 from fpgafit.hdl.trainer.lanes import SUM_LEAD
@@ -45,10 +45,10 @@ SHIFT_BITS, PLACES_BITS = 6, 5
 
 # When each value of one weight is in its register, in cycles after `announce`.
 GRADIENT = SUM_LEAD + 1
-MANTISSA = GRADIENT + shift_latency(SHIFT_BITS) + 2
+MANTISSA = GRADIENT + SHIFT_BITS + 2
 TERM = MANTISSA + Multiplier.LATENCY + 1
-FACTOR = GRADIENT + 1 + Multiplier.LATENCY + 1 + Lookup.LATENCY
-STEP = FACTOR + Multiplier.LATENCY + shift_latency(PLACES_BITS)
+FACTOR = GRADIENT + 1 + Multiplier.LATENCY + 1 + DspLookup.LATENCY
+STEP = FACTOR + Multiplier.LATENCY + PLACES_BITS
 VELOCITY = STEP + 2
 WEIGHT = VELOCITY + 2
 
@@ -86,8 +86,10 @@ class Updater(wiring.Component):
     weight_address: Signal
     weight: Signal
 
-    def __init__(self, params: TrainerParams, window: WindowPort, baked: Sequence[int]) -> None:
-        self.params, self.window, self.baked = params, window, baked
+    def __init__(
+        self, params: TrainerParams, window: WindowPort, baked: Sequence[int], seed: int
+    ) -> None:
+        self.params, self.window, self.baked, self.first_seed = params, window, baked, seed
         self._mode = Signal(MODE, name="mode")
         self._valid: list[Value] = []
         super().__init__(
@@ -149,10 +151,10 @@ class Updater(wiring.Component):
 
     def _mantissa(self, m: Module, gradient: Value) -> Value:
         shift = self._setting(m, self.set_shift, SHIFT_BITS, "shift")
-        doubled = shift_right(m, gradient.shift_left(1), shift, f.WORD_BITS + 1)
+        doubled = shift_right(m, gradient.shift_left(1), shift, f.WORD_BITS + 1, steady=True)
         rounded = register(m, round_shift(doubled, 1), "rounded")
 
-        state = Signal(f.RANDOM_BITS, reset_less=True)
+        state = Signal(f.RANDOM_BITS, init=self.first_seed)
         feedback = state ^ state.shift_left(f.RANDOM_BITS - f.RANDOM_TAP)[: f.RANDOM_BITS]
         with m.If(self.set_seed):
             m.d.sync += state.eq(self.seed)
@@ -164,7 +166,7 @@ class Updater(wiring.Component):
         )
 
     def _step(self, m: Module, gradient: Value, mantissa: Value) -> Value:
-        """Twice the step, rounded down."""
+        """Twice the step, rounded down, with its bits inverted: ready to be subtracted."""
         coarse = gradient.shift_right(f.GRADIENT_FRACTION - f.DAMPING.fraction)
         clamped = saturate(coarse, f.DAMPING.width + 1)
         size = clamped[:-1] ^ clamped[-1].replicate(f.DAMPING.width)
@@ -174,17 +176,17 @@ class Updater(wiring.Component):
         setting = self._setting(m, self.set_attenuation, width, "attenuation")
         attenuation = register(m, setting + damping, "attenuation")
 
-        m.submodules.exp2 = exp2 = Lookup(f.EXP2)
+        m.submodules.exp2 = exp2 = DspLookup(f.EXP2)
         m.d.comb += exp2.argument.eq(attenuation[: f.LOG.fraction])
         product = multiply(m, delay(m, mantissa, FACTOR - MANTISSA, "mantissa"), exp2.value)
         doubled = narrow(product, f.WORD_BITS + f.EXP2.fraction).shift_right(
             f.EXP2.fraction - f.STEP_HEADROOM - 1
         )
         places = attenuation[f.LOG.fraction : width] | attenuation[width].replicate(PLACES_BITS)
-        places = delay(m, places, Lookup.LATENCY + Multiplier.LATENCY, "places")
-        return narrow(shift_right(m, doubled, places, len(doubled)), len(doubled))
+        places = delay(m, places, DspLookup.LATENCY + Multiplier.LATENCY, "places")
+        return narrow(shift_right(m, ~doubled, places, len(doubled)), len(doubled))
 
-    def _velocity(self, m: Module, doubled_step: Value) -> Value:
+    def _velocity(self, m: Module, inverted: Value) -> Value:
         momentum = self._mode.momentum
         ram = Ram(m, "velocities", signed(f.MASTER.width), self.params.max_weights)
         read = ram.read(self._cursor(m, STEP - 3))
@@ -193,7 +195,7 @@ class Updater(wiring.Component):
         carried = register(
             m, Mux(momentum == Momentum.HIGH, high, before.shift_right(1)), "carried"
         )
-        exact = register(m, (carried.shift_left(1) - doubled_step).shift_right(1), "exact")
+        exact = register(m, (Cat(1, carried).as_signed() + inverted).shift_right(1), "exact")
         velocity = register(m, saturate(exact, f.MASTER.width), "velocity")
         writes = register(m, self._valid[VELOCITY - 1] & self._mode.move, "writes")
         ram.write(self._cursor(m, VELOCITY), velocity, writes)
@@ -209,17 +211,17 @@ class Updater(wiring.Component):
         reading = self._valid[VELOCITY - 3]
         others = Mux(self.busy, self.weight_address, window.index)
         address = register(m, Mux(reading, self._cursor(m, VELOCITY - 3), others), "address")
-        current = register(m, masters.read(address), "current")
-        kept = register(m, copies.read(address), "kept")
+        middle = Const(1 << f.GUARD_BITS - 1, f.GUARD_BITS)
+        source = register(m, Mux(self._valid[VELOCITY - 2], mode.base.as_value(), 0), "source")
+        kept = Mux(source == Base.KEPT.value, Cat(middle, copies.read(address)).as_signed(), 0)
+        base = register(m, Mux(source == Base.CURRENT.value, masters.read(address), kept), "base")
         m.d.comb += [
-            self.weight.eq(current[f.GUARD_BITS :]),
+            self.weight.eq(base[f.GUARD_BITS :]),
             window.r_data.eq(self.weight),
             window.r_valid.eq(delay_flag(m, window.r_en, 1)),
         ]
 
-        middle = Const(1 << f.GUARD_BITS - 1, f.GUARD_BITS)
-        base = Mux(mode.base == Base.KEPT, Cat(middle, kept).as_signed(), current)
-        exact = register(m, Mux(mode.base == Base.ZERO, 0, base) + velocity, "exact")
+        exact = register(m, base + velocity, "exact")
         written = Cat(middle, window.w_data[: f.WORD_BITS]).as_signed()
         master = register(m, Mux(window.w_en, written, saturate(exact, f.MASTER.width)), "master")
         writing = self._valid[WEIGHT - 1]

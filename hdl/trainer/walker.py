@@ -188,36 +188,33 @@ class Walker(wiring.Component):
     def _issue(self, m: Module, address: Value, due: Value) -> None:
         """Send each field of the slot at its own stage."""
         sweep, slot = self._sweep, self.slot
-        head, body = self._go & self._head, self._go & ~self._head
-        target = sweep.partner == Partner.TARGET
-        match = target & self.layout.labelled
-        emit = head & sweep.emit_head | body & sweep.emit_body
-        operands = {
-            "read": head & sweep.head_read | body & ~match,
-            "flip": body & sweep.flip,
-            "one": head & sweep.bias,
-            "match": body & match,
-            "use_held": body & sweep.body_held,
-            "hold": head & sweep.head_delta,
-            "emit": emit,
-        }
-        for name, flag in operands.items():
-            m.d.comb += slot[name].eq(delay_flag(m, flag, 1 + lane.OPERAND_STAGE, name))
         drain = self._go & self._last & (sweep.store == Store.SIGMOID)
+        head, body = (
+            delay_flag(m, self._go & part, lane.OPERAND_STAGE) for part in (self._head, ~self._head)
+        )
         m.d.comb += [
             slot.store.as_value().eq(register(m, Mux(due, sweep.store.as_value(), 0), "store")),
             slot.address.eq(delay(m, address, 1 + lane.ADDRESS_STAGE, "address")),
-            slot.first.eq(delay(m, head, 1 + lane.SUM_STAGE, "first")),
+            slot.first.eq(delay(m, head, 1 + lane.SUM_STAGE - lane.OPERAND_STAGE, "first")),
             slot.coarse.eq(sweep.coarse),
             slot.drain.eq(delay_flag(m, drain, 1 + lane.RESULT_STAGE, "drain")),
-            self.emitting.eq(~self.ready & sweep.emit_head | ~self.ready & sweep.emit_body),
+            self.emitting.eq(~self.ready & (sweep.emit_head | sweep.emit_body)),
         ]
 
         # A sweep's last operands leave after it has ended, but before the next order can come.
+        target = sweep.partner == Partner.TARGET
+        match = body & target & self.layout.labelled
         constant = Mux(sweep.quarter, WEIGHT.one, ACTIVATION.one)
-        subtract = delay(m, body & target, lane.OPERAND_STAGE, "subtract")
-        value = Mux(sweep.weights, self.weight, Mux(subtract, -constant, constant))
+        negative = Mux(sweep.quarter, -WEIGHT.one, -ACTIVATION.one)
+        value = Mux(sweep.weights, self.weight, Mux(body & target, negative, constant))
         m.d.sync += [
+            slot.read.eq(head & sweep.head_read | body & ~match),
+            slot.flip.eq(body & sweep.flip),
+            slot.one.eq(head & sweep.bias),
+            slot.match.eq(match),
+            slot.use_held.eq(body & sweep.body_held),
+            slot.hold.eq(head & sweep.head_delta),
+            slot.emit.eq(head & sweep.emit_head | body & sweep.emit_body),
             slot.mask.eq(self.set_mask),
             slot.value.eq(Mux(self.set_mask, self.order, value)),
         ]

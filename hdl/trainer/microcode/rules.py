@@ -24,13 +24,12 @@ class Rules:
         self._found, self._stride, self._lowest, self._start_error = (
             asm.variable() for _ in range(4)
         )
-        self._log_step, self._power, self._scratch = (asm.variable() for _ in range(3))
+        self._log_step, self._scratch = asm.variable(), asm.variable()
 
     def begin(self) -> None:
         self._shift.set(r.FIRST_SHIFT)
         self._found.set(0)
-        self._log_step.set(read(Input.LOG_STEP))
-        self._power.set(read(Input.POWER))
+        self._log_step.set(self.asm.settings["log_step"] * 1)  # Extends its sign.
         self._mini_length.set((self.path.log2(self.path.weights) >> 2) + r.LENGTH_VALUES)
         with self.asm.when(read(Input.LABELLED)):
             self._mini_length.set(self._mini_length + (r.LENGTH_LABELS - r.LENGTH_VALUES))
@@ -42,7 +41,7 @@ class Rules:
         """β · E^(1/r)."""
         self._scratch.set(log_error)
         self.path.clamp(self._scratch, least=f.LOG.least)
-        return (self._scratch * self._power >> f.POWER.fraction) + self._log_step
+        return (self._scratch * self.asm.settings["power"] >> f.POWER.fraction) + self._log_step
 
     def published(self, done: Label) -> None:
         """The datapath must hold the batch's error. Ends at `done`, or falls through to it."""

@@ -23,7 +23,10 @@ class Training:
     def __init__(self, asm: Assembler, path: Datapath) -> None:
         self.asm, self.path, self.rules = asm, path, Rules(asm, path)
         self._epochs, self._outcome, self._unreported = (asm.variable() for _ in range(3))
-        self._batch, self._start, self._left, self._length = (asm.variable() for _ in range(4))
+        self._start, self._left, self._length = (asm.variable() for _ in range(3))
+        self._goal, self._max_epochs, self._batch, self._report_every = (
+            asm.settings[name] for name in ("goal", "max_epochs", "batch_size", "report_every")
+        )
         self._log_samples, self._log_mean, self._best, self._previous, self._mark = (
             asm.variable() for _ in range(5)
         )
@@ -59,7 +62,6 @@ class Training:
         asm.write(Output.BEGIN, None, Wait.NOTHING)
         path.find_samples()
         self.rules.begin()
-        self._batch.set(read(Input.BATCH_SIZE))
         self._log_samples.set(path.log2(path.samples))
         for variable in (self._epochs, self._unreported, self._retries):
             variable.set(0)
@@ -76,7 +78,7 @@ class Training:
         asm.call(self._start_afresh)
 
         measured = Label()
-        with asm.when(ACCELERATED, ~self._full, ~read(Input.RESUME), read(Input.MAX_EPOCHS)):
+        with asm.when(ACCELERATED, ~self._full, ~read(Input.RESUME), self._max_epochs):
             self._log_mean.set(-f.LOG.one)
             asm.jump(measured)
         asm.call(self._evaluate)
@@ -128,14 +130,14 @@ class Training:
 
     def _test(self) -> None:
         asm, labelled = self.asm, read(Input.LABELLED)
-        self._stop_if(Outcome.CONVERGED, (read(Input.GOAL) - self.path.error).exceeds(0))
-        with asm.when(~read(Input.GOAL)):
+        self._stop_if(Outcome.CONVERGED, self.path.error < self._goal)
+        with asm.when(~self._goal):
             self._stop_if(Outcome.SETTLED, labelled, self._log_mean < r.FLOOR_LABELS)
             self._stop_if(Outcome.SETTLED, self._log_mean < r.FLOOR_VALUES)
             with asm.when(self._stall >= self._patience):
                 self._stop_if(Outcome.SETTLED, self._retries < 1)
-                self._stop_if(Outcome.SETTLED, (read(Input.MAX_EPOCHS) >> 2) - self._epochs < 1)
-        self._stop_if(Outcome.EPOCH_LIMIT, read(Input.MAX_EPOCHS).equals(self._epochs))
+                self._stop_if(Outcome.SETTLED, (self._max_epochs >> 2) - self._epochs < 1)
+        self._stop_if(Outcome.EPOCH_LIMIT, self._max_epochs.equals(self._epochs))
         self._stop_if(Outcome.ABORTED, read(Input.ABORT), self._epochs)
 
     def _stop_if(self, outcome: Outcome, *tests: Test | Expression) -> None:
@@ -180,10 +182,10 @@ class Training:
 
     def _report(self) -> None:
         asm, unreported = self.asm, self._unreported
-        with asm.when(read(Input.REPORT_EVERY)):
+        with asm.when(self._report_every):
             send(asm, self.path.error)
             unreported.set(unreported + 1)
-            with asm.when(read(Input.REPORT_EVERY).equals(unreported)):
+            with asm.when(self._report_every.equals(unreported)):
                 unreported.set(0)
                 send(asm, Outcome.RUNNING, last=True)
 
@@ -198,5 +200,5 @@ class Training:
             outcome.set(Outcome.OVERFLOW)
         asm.write(Output.ERROR, path.error, Wait.NOTHING)
         asm.write(Output.OUTCOME, outcome, Wait.NOTHING)
-        with asm.when(read(Input.REPORT_EVERY)):
+        with asm.when(self._report_every):
             send(asm, outcome, last=True)
