@@ -11,6 +11,7 @@ PRESETS = {
         column_lanes=2,
         operand_bits=16,
         limbs=3,
+        deep_pipeline=False,
         spram=True,
     ),
     "ulx3s-25f": SolverParams(

@@ -23,7 +23,9 @@ class SolverParams:
 
     The multiplier array takes `row_lanes` rows by `column_lanes` columns of the matrix a cycle. A
     matrix entry is `limbs` words of `operand_bits`. Minimax problems of up to `exchange_columns`
-    columns try exchange steps first; 0 leaves that unit out.
+    columns try exchange steps first; 0 leaves that unit out. Without `deep_pipeline` the core is
+    smaller and needs a slower clock, but gives the same answers. `spram` puts the matrix in the
+    iCE40 UltraPlus's large RAMs.
     """
 
     max_rows: int
@@ -34,6 +36,7 @@ class SolverParams:
     operand_bits: int = 18
     limbs: int = 2
     exchange_columns: int = 0
+    deep_pipeline: bool = True
     spram: bool = False
 
     def __post_init__(self) -> None:
@@ -51,11 +54,12 @@ class SolverParams:
             raise InputError("a matrix entry must be two limbs of 18 bits or three of 16")
         if self.exchange_columns and (
             self.operand_bits != 18
+            or not self.deep_pipeline
             or self.exchange_columns % self.column_lanes
             or not 0 < self.exchange_columns <= self.max_columns
         ):
             raise InputError(
-                "exchange_columns needs 18-bit operands, and must be a multiple of column_lanes "
+                "exchange_columns needs 18-bit operands and a deep pipeline, and must be a multiple of column_lanes "
                 "up to max_columns"
             )
 

@@ -11,11 +11,14 @@ from fpgafit.hdl.arith.ops import delay, narrow, register
 
 
 class Lookup(wiring.Component):
-    """`value` = the table's function at `argument`. Latency 4, one a cycle, no DSP block.
+    """`value` = the table's function at `argument`. One a cycle, with no DSP block.
 
     argument ─┬─ segment ─▶ ROM ─▶ reg ─┬─ base ──────────▶ reg ─┐
               │                         └─ slope ─┐              + ─▶ value
               └─ blend ───▶ reg ─▶ reg ────────── × ──────▶ reg ─┘
+
+    At a slow clock, a `latency` of 3 drops the registers after the ROM, and 2 those after the
+    multiplication as well.
     """
 
     LATENCY = 4
@@ -23,8 +26,8 @@ class Lookup(wiring.Component):
     argument: Signal
     value: Signal
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
+    def __init__(self, table: Table, latency: int = LATENCY) -> None:
+        self.table, self.latency = table, latency
         super().__init__({"argument": In(table.argument_bits), "value": Out(table.value_bits)})
 
     def elaborate(self, platform: Any) -> Module:
@@ -41,8 +44,9 @@ class Lookup(wiring.Component):
         )
         port = rom.read_port()
         m.d.comb += port.addr.eq(self.argument[table.blend_bits :])
-        segment = register(m, port.data, "segment")
-        blend = delay(m, self.argument[: table.blend_bits], 2, "blend")
+        after_rom, after_product = self.latency > 3, self.latency > 2
+        segment = delay(m, port.data, after_rom, "segment")
+        blend = delay(m, self.argument[: table.blend_bits], 1 + after_rom, "blend")
 
         # Written as two sums of shifted slopes: a `*` would be mapped to a scarce DSP block.
         terms = [
@@ -50,7 +54,8 @@ class Lookup(wiring.Component):
             for place, bit in enumerate(blend)
         ]
         half = len(terms) // 2
-        low, high = (register(m, sum(part, Const(0)), "rise") for part in (terms[:half], terms[half:]))
-        value = register(m, segment.base, "base") + (low + high).shift_right(table.blend_bits)
+        low, high = (delay(m, sum(part, Const(0)), after_product, "rise") for part in (terms[:half], terms[half:]))
+        base = delay(m, segment.base, after_product, "base")
+        value = base + (low + high).shift_right(table.blend_bits)
         m.d.comb += self.value.eq(register(m, narrow(value, table.value_bits), "value"))
         return m

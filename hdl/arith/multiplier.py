@@ -6,7 +6,7 @@ from amaranth import Module, Shape, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from fpgafit.hdl.arith.ops import narrow, register
+from fpgafit.hdl.arith.ops import delay, narrow, register
 
 
 class Multiplier(wiring.Component):
@@ -43,11 +43,18 @@ def multiply(m: Module, a: Value, b: Value) -> Value:
 
 def multiply_wide(m: Module, a: Value, b: Value, split: int) -> Value:
     """a·b from two multipliers, three cycles later; `a` is cut above its low `split` bits."""
+    return register(m, _two_products(m, a, b, split))
+
+
+def multiply_both_wide(m: Module, a: Value, b: Value, split: int, latency: int = 4) -> Value:
+    """a·b from four multipliers, 3 or 4 cycles later; both are cut above their low `split` bits."""
+    low, high = (
+        delay(m, _two_products(m, a, part, split), latency - 3)
+        for part in (b[:split], b.shift_right(split))
+    )
+    return register(m, narrow(high.shift_left(split) + low, len(a) + len(b)))
+
+
+def _two_products(m: Module, a: Value, b: Value, split: int) -> Value:
     low, high = multiply(m, a[:split], b), multiply(m, a.shift_right(split), b)
-    return register(m, narrow(high.shift_left(split) + low, len(a) + len(b)))
-
-
-def multiply_both_wide(m: Module, a: Value, b: Value, split: int) -> Value:
-    """a·b from four multipliers, four cycles later; both are cut above their low `split` bits."""
-    low, high = (multiply_wide(m, a, part, split) for part in (b[:split], b.shift_right(split)))
-    return register(m, narrow(high.shift_left(split) + low, len(a) + len(b)))
+    return narrow(high.shift_left(split) + low, len(a) + len(b))

@@ -62,3 +62,9 @@ def narrow(value: Value, width: int) -> Value:
 def round_shift(value: Value, places: int) -> Value:
     """Divide by 2**`places`, rounding halves upwards."""
     return value.shift_right(places) + value[places - 1] if places else value
+
+
+def negate_if(value: Value, condition: Value) -> Value:
+    """±value, a bit wider; as ~(value - 1), which takes one LUT a bit."""
+    mask = condition.replicate(len(value) + 1).as_signed()
+    return narrow((value + mask) ^ mask, len(value) + 1)

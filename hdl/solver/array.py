@@ -14,8 +14,6 @@ from fpgafit.golden.solver.params import SolverParams
 from fpgafit.hdl.arith.multiplier import multiply
 from fpgafit.hdl.arith.ops import register, tree
 
-PRODUCT_STAGE = 4
-
 
 def load_layout(params: SolverParams) -> data.StructLayout:
     """A write to the `matrix` window."""

@@ -24,8 +24,9 @@ from fpgafit.hdl.solver import microcode
 from fpgafit.hdl.solver.egress import Egress
 from fpgafit.hdl.solver.exchange import ExchangeUnit
 from fpgafit.hdl.solver.ingress import Ingress
-from fpgafit.hdl.solver.isa import PORT_FRACTION, Op, Port, Sink, Unit, When
+from fpgafit.hdl.solver.isa import PORT_FRACTION, Kind, Op, Port, Sink, Unit, When
 from fpgafit.hdl.solver.sequencer import Sequencer
+from fpgafit.hdl.solver.stages import Stages
 from fpgafit.hdl.solver.step_unit import StepUnit
 from fpgafit.hdl.solver.sweep import SweepEngine
 
@@ -168,15 +169,20 @@ class SolverCore(Core):
         }
         # Starts are registered, and the engines count as busy meanwhile.
         sweeps = register(m, self._launches(Unit.SWEEP))
+        term, turn = word.body.term, sequencer.turn
+        reads_gradient = (term.kind == Kind.PORT) & (term.a.address == Port.GRADIENT.value)
+        ends_fold = turn.more & turn.j[: exact_log2(self.params.column_lanes)].all()
+        again = register(m, step.issue & reads_gradient & ends_fold)
         m.d.comb += [
             step.issue.eq(sequencer.issue & (word.op == Op.TERM)),
             step.term.eq(word.body.term),
             step.turn.eq(sequencer.turn),
             sequencer.overflow.eq(step.overflow | engine.overflow),
             engine.start.eq(sweeps),
+            engine.again.eq(again),
             engine.request.command.eq(register(m, word.body.launch.command)),
         ]
-        busy = sweeps | engine.busy
+        busy = sweeps | again | engine.busy
         if exchange:
             narrow_enough = registers["columns"] <= self.params.exchange_columns
             flags[When.CAN_EXCHANGE] = register(m, minimax & ~registers["mode.trace"] & narrow_enough)
@@ -185,6 +191,13 @@ class SolverCore(Core):
                 exchange.start.eq(register(m, self._launches(Unit.EXCHANGE))),
                 exchange.columns.eq(registers["columns"][: len(exchange.columns)]),
             ]
+            searched = Signal()  # So the gradient is the exchange unit's.
+            m.d.sync += searched.eq(exchange.start | searched & ~sweeps)
+            m.d.comb += [
+                exchange.again.eq(again & searched),
+                engine.again.eq(again & ~searched),
+                engine.point.eq(exchange.digits),
+            ]
             with m.If(exchange.price):
                 m.d.comb += [engine.start.eq(1), engine.request.eq(exchange.request)]
             busy |= exchange.start | exchange.busy
@@ -192,12 +205,11 @@ class SolverCore(Core):
         m.d.comb += [sequencer.flags[when.value].eq(flag) for when, flag in flags.items()]
 
     def _read_ports(self, m: Module) -> None:
-        """Answer the step unit's `port` within its three cycles."""
+        """Answer the step unit's `port`."""
         params, registers, step = self.params, self._registers, self._step
         engine, exchange = self._engine, self._exchange
         lane_bits, product_fraction = exact_log2(params.column_lanes), 2 * params.operand.fraction
-        m.d.comb += engine.fold.eq(step.port_index[lane_bits:])
-        index = register(m, step.port_index)
+        index, cut = step.port_index, Stages(params).cut
         gradient = engine.gradient[index[:lane_bits]]
         ports = {
             Port.GAP: (registers["gap"], GAP.fraction),
@@ -206,7 +218,7 @@ class SolverCore(Core):
             Port.TOTAL: (engine.total, RESIDUAL.fraction),
             Port.MASS: (engine.mass, params.operand.fraction),
             Port.MOMENT: (engine.moment, product_fraction),
-            Port.GRADIENT: (register(m, gradient), product_fraction),
+            Port.GRADIENT: (delay(m, gradient, cut), product_fraction),
         }
         if exchange:
             digit = exchange.digits[index[: exact_log2(params.exchange_columns)]]
@@ -218,8 +230,8 @@ class SolverCore(Core):
             }
         value: Value = Const(0)
         for port, (word, fraction) in ports.items():
-            value |= Mux(delay(m, step.port == port, 2), word.shift_left(PORT_FRACTION - fraction), 0)
-        m.d.comb += step.port_value.eq(register(m, value, "port_value"))
+            value |= Mux(delay(m, step.reading & (step.port == port), cut), word.shift_left(PORT_FRACTION - fraction), 0)
+        m.d.comb += step.port_value.eq(delay(m, value, cut, "port_value"))
 
     def _write_sinks(self, m: Module) -> None:
         params, step, engine, exchange = self.params, self._step, self._engine, self._exchange
@@ -233,17 +245,14 @@ class SolverCore(Core):
             with m.If(step.late_sink == sink):
                 m.d.sync += shift.eq(step.result.shift)
 
-        digits = [Signal(params.operand_bits, reset_less=True) for _ in range(params.max_columns)]
-        digit = step.total[SUM.fraction - params.operand.fraction :][: params.operand_bits]
-        for column, held in enumerate(digits):
-            with m.If((step.sink == Sink.DIGIT) & (step.sink_index == column)):
-                m.d.sync += held.eq(digit)
-        m.d.comb += engine.digits.eq(Cat(digits))
+        m.d.comb += [
+            engine.digit.valid.eq(step.sink == Sink.DIGIT),
+            engine.digit.column.eq(step.sink_index),
+            engine.digit.word.eq(step.total[SUM.fraction - params.operand.fraction :][: params.operand_bits]),
+        ]
         if not exchange:
             return
 
-        with m.If(exchange.busy):
-            m.d.comb += engine.digits.as_value()[: exchange.digits.shape().size].eq(exchange.digits)
         search, whole = exchange.search, step.total[SUM.fraction :]
         share = Mux(whole.any(), SHARE.most, step.total[SUM.fraction - SHARE.fraction : SUM.fraction])
         for sink, setting, word in (

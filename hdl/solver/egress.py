@@ -28,8 +28,8 @@ class Egress(wiring.Component):
     o: Any
 
     def __init__(self, params: SolverParams) -> None:
-        # Enough for the words in flight in the step unit, but for the smallest parts.
-        self.depth = 1 if params.spram else 16
+        # Enough for the words in flight in the step unit, unless size matters more than speed.
+        self.depth = 16 if params.deep_pipeline else 1
         super().__init__(
             {
                 "promised": In(1),

@@ -11,13 +11,14 @@ from fpgafit.golden.solver.formats import FENCE_BITS, PIVOTS_PER_COLUMN, SHARE, 
 from fpgafit.golden.solver.params import RESIDUAL, SolverParams
 from fpgafit.golden.solver.registers import SWEEP_BITS
 from fpgafit.hdl.arith.multiplier import multiply
-from fpgafit.hdl.arith.ops import delay, delay_flag, register
-from fpgafit.hdl.solver.array import PRODUCT_STAGE
+from fpgafit.hdl.arith.ops import delay, delay_flag, negate_if, register
 from fpgafit.hdl.solver.basis import POINT_SLOT, Basis
 from fpgafit.hdl.solver.isa import Source
-from fpgafit.hdl.solver.layouts import HEIGHT, Stages
+from fpgafit.hdl.solver.issuer import REQUEST
+from fpgafit.hdl.solver.layouts import HEIGHT
 from fpgafit.hdl.solver.pivot import Pivoter
-from fpgafit.hdl.solver.sweep import ISSUE_CYCLES, REQUEST, SweepEngine
+from fpgafit.hdl.solver.stages import Stages
+from fpgafit.hdl.solver.sweep import SweepEngine
 
 SEARCH = data.StructLayout(
     {"level": SHARE.width, "threshold": SHARE.width, "tolerance": SHARE.width, "budget": SWEEP_BITS}
@@ -33,11 +34,13 @@ class ExchangeUnit(wiring.Component):
                   └──▶ price every row, and list the high ones ──▶ certify
 
     It is `busy` from the cycle after `start`. If it has then `found` a point, that is in `digits`,
-    the engine holds its max|r| and the certificate's gradient, and `mass` and `moment` are Σ|y|
+    the engine holds its max|r| and the first fold of the certificate's gradient (`again` sums
+    the next), and `mass` and `moment` are Σ|y|
     and y·r. The unit drives the engine's `cut` and `probe`, and asks for passes with `price`.
     """
 
     start: Signal
+    again: Signal
     search: Any
     columns: Signal
     busy: Signal
@@ -65,6 +68,7 @@ class ExchangeUnit(wiring.Component):
         super().__init__(
             {
                 "start": In(1),
+                "again": In(1),
                 "search": In(SEARCH),
                 "columns": In(range(slots)),
                 "busy": Out(1),
@@ -96,7 +100,7 @@ class ExchangeUnit(wiring.Component):
         strayed = register(m, basis.strays.any())
         fetching, fencing, certifying, certified = (Signal(name=name) for name in ("fetching", "fencing", "certifying", "certified"))
         # Pricing starts so that its first tile meets the point's new digits.
-        repriced = delay_flag(m, pivoter.moved, basis.LATENCY - ISSUE_CYCLES - 1)
+        repriced = delay_flag(m, pivoter.moved, basis.LATENCY - Stages(self.params).issue - 1)
         listed = self.request.listed
 
         def price(source: Source, only_listed: bool) -> None:
@@ -105,11 +109,15 @@ class ExchangeUnit(wiring.Component):
 
         m.d.sync += [self.price.eq(0), self.request.prices.eq(1)]
         with m.FSM():
-            with m.State("idle"), m.If(self.start):
-                m.d.comb += pivoter.reset.eq(1)
-                m.d.sync += [self.busy.eq(1), self.found.eq(0), self.sweeps.eq(0)]
-                m.d.sync += engine.cut.eq(self.search.threshold)
-                price(Source.NOTHING, False)
+            with m.State("idle"):
+                m.d.comb += [pivoter.reset.eq(self.start), certifying.eq(self.again)]
+                m.d.sync += self.busy.eq(self.start | self.again)
+                with m.If(self.start):
+                    m.d.sync += [self.found.eq(0), self.sweeps.eq(0)]
+                    m.d.sync += engine.cut.eq(self.search.threshold)
+                    price(Source.NOTHING, False)
+                with m.If(self.again):
+                    m.next = "certify"
             with m.State("pricing"), m.If(~self.price & ~engine.busy & pivoter.idle):
                 height = Mux(best.negative, ~best.start, best.start)
                 m.d.sync += entering.eq(Cat(best.lane, best.group, best.negative, height, 1))
@@ -169,7 +177,7 @@ class ExchangeUnit(wiring.Component):
         with m.If(active):
             weight = Mux(row.negative, -1, 1)
             m.d.comb += [Cat(engine.probe.valid, engine.probe.lane, engine.probe.group, engine.probe.fold).eq(Cat(1, row.lane, row.group, fold)), engine.probe.weight.eq(weight)]
-        lag = PRODUCT_STAGE + Stages(params).row_tree
+        lag = Stages(params).column_sum
         arrives, arriving = delay_flag(m, active, lag), delay(m, fold, lag)
 
         first_stray = register(m, basis.strays & -basis.strays)
@@ -199,35 +207,25 @@ class ExchangeUnit(wiring.Component):
         with m.Elif(pivoter.moved):
             m.d.sync += filled.bit_select(pivoter.leaving, 1).eq(entering.is_row)
 
-        # A slot is read every `period` cycles, which leaves room for all its folds.
-        period = params.exchange_columns // params.column_lanes
-        slot, phase, reading = pivoter.read_slot, Signal(range(period)), Signal()
-        turning = reading & (phase == engine.shape.last_fold)
-        ending = turning & (slot == basis.columns + 1)
-        m.d.sync += [reading.eq(start | reading & ~ending), phase.eq(Mux(reading & ~turning, phase + 1, 0))]
+        slot, fold, reading = pivoter.read_slot, Signal.like(engine.probe.fold), Signal()
+        ending = reading & (slot == basis.columns + 1)
+        m.d.sync += [reading.eq(start | reading & ~ending), slot.eq(Mux(reading, slot + 1, POINT_SLOT + 1))]
         with m.If(start):
-            m.d.sync += slot.eq(POINT_SLOT + 1)
-        with m.Elif(turning):
-            m.d.sync += slot.eq(slot + 1)
+            m.d.sync += fold.eq(Mux(self.again, fold + 1, 0))
         m.d.comb += reader.addr.eq(slot)
 
         lag = 1 + basis.SHARE_STAGE
-        counts = delay(m, filled.bit_select(slot, 1), lag)
-        share = register(m, Mux(counts, basis.share, 0))
-        row = delay(m, self._slot(Mux(filled.bit_select(slot, 1), reader.data, 0)), lag + 1)
-        weight = register(m, Mux(row.negative, -share, share))
-        probe = Cat(delay(m, Cat(row.lane, row.group), 1), delay(m, phase, lag + 2))
+        counts = register(m, filled.bit_select(slot, 1))
+        row = delay(m, self._slot(Mux(counts, register(m, reader.data), 0)), lag)
+        share = register(m, Mux(delay(m, counts, lag - 1), basis.share, 0))
+        probe = register(m, Cat(1, row.lane, row.group, fold, negate_if(share, row.negative), delay(m, start, lag + 2)))
         with m.If(delay_flag(m, reading, lag + 2)):
-            m.d.comb += [
-                Cat(engine.probe.valid, engine.probe.lane, engine.probe.group, engine.probe.fold).eq(Cat(1, probe)),
-                engine.probe.weight.eq(weight),
-            ]
-        m.d.comb += engine.probe.restarts.eq(delay(m, slot == POINT_SLOT + 1, lag + 2))
+            m.d.comb += engine.probe.eq(probe)
 
-        adding = delay_flag(m, turning, lag + 3)
+        adding = delay_flag(m, reading, lag + 3)
         mass, moment = delay(m, share, 2), multiply(m, share, row.height)
-        with m.If(start):
+        with m.If(register(m, start)):
             m.d.sync += Cat(self.mass, self.moment).eq(0)
         with m.Elif(adding):
             m.d.sync += [self.mass.eq(self.mass + mass), self.moment.eq(self.moment + moment)]
-        return delay_flag(m, ending, lag + PRODUCT_STAGE + Stages(params).row_tree - 2)
+        return delay_flag(m, ending, lag + Stages(params).column_sum - 2)

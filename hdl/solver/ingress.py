@@ -7,9 +7,10 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from fpgafit.golden.solver.params import SAMPLE, SolverParams
-from fpgafit.hdl.arith.ops import register
+from fpgafit.hdl.arith.ops import delay
 from fpgafit.hdl.bus.ports import frame_signature
 from fpgafit.hdl.solver.row_lane import sample_layout
+from fpgafit.hdl.solver.stages import Stages
 
 
 class Ingress(wiring.Component):
@@ -30,6 +31,7 @@ class Ingress(wiring.Component):
     long: Signal
 
     def __init__(self, params: SolverParams) -> None:
+        self.cut = Stages(params).cut
         super().__init__(
             {
                 "i": In(frame_signature(SAMPLE.width)),
@@ -53,9 +55,9 @@ class Ingress(wiring.Component):
         m.d.comb += [
             self.i.ready.eq(~self.full & ~self.hold),
             self.short.eq(~complete),
-            self.sample.valid.eq(register(m, taking)),
-            self.sample.word.eq(register(m, self.i.payload.data)),
-            row.eq(register(m, count[: len(row)])),
+            self.sample.valid.eq(delay(m, taking, self.cut)),
+            self.sample.word.eq(delay(m, self.i.payload.data, self.cut)),
+            row.eq(delay(m, count[: len(row)], self.cut)),
         ]
         with m.If(self.release):
             m.d.sync += Cat(count, self.active, self.full, self.long).eq(0)

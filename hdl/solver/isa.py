@@ -15,10 +15,7 @@ PORT_FRACTION = 34
 SWEEP_UNIT = 2.0**-32
 """Sweeps are counted in this unit, which is where the status word has them."""
 
-# Cycles from a term's issue until a later word may be issued that depends on it.
-SUM_LATENCY = 10
-STORE_LATENCY = 14
-JUMP_CYCLES = 4
+MAX_WAIT = 15
 
 
 class Op(enum.Enum, shape=3):
@@ -52,7 +49,7 @@ class Port(enum.Enum, shape=4):
     TOTAL = 3
     MASS = 4
     MOMENT = 5
-    GRADIENT = 6  # Element j.
+    GRADIENT = 6  # Element j. Reading to the end of a fold starts the pass for the next.
     POINT = 8  # Element j. This and the rest come from the exchange unit.
     EXCHANGES = 9
     DUAL_MASS = 10
@@ -143,7 +140,7 @@ def word_layout(address_bits: int) -> data.StructLayout:
         {
             "body": data.UnionLayout({"term": term, "launch": LAUNCH, "jump": JUMP}),
             "op": Op,
-            "wait": range(STORE_LATENCY + 1),  # The least cycles since the word before.
+            "wait": range(MAX_WAIT + 1),  # The least cycles since the word before.
             "join": 1,  # Wait for the sweep engine and the exchange unit.
         }
     )

@@ -1,6 +1,4 @@
-"""What travels down the sweep engine's pipeline, and the cycle in which it reaches each stage."""
-
-from dataclasses import dataclass
+"""What travels down the sweep engine's pipeline."""
 
 from amaranth import signed
 from amaranth.lib import data
@@ -8,38 +6,12 @@ from amaranth.utils import exact_log2
 
 from fpgafit.golden.solver.formats import SHARE, SHIFT_BITS
 from fpgafit.golden.solver.params import RESIDUAL, SolverParams
-from fpgafit.hdl.solver.array import PRODUCT_STAGE
 from fpgafit.hdl.solver.isa import Source
 
 MAGNITUDE_BITS = RESIDUAL.width - 1
 EXCURSION_BITS = 4
 """Extra integer bits in a row's sum: enough for any step that the microcode can take."""
 HEIGHT = signed(SHARE.fraction + 1)
-
-
-@dataclass(frozen=True)
-class Stages:
-    """Counted from the cycle in which a row lane knows which row it is to read."""
-
-    params: SolverParams
-
-    @property
-    def row_sum(self) -> int:
-        return PRODUCT_STAGE + exact_log2(self.params.column_lanes)
-
-    @property
-    def residual(self) -> int:
-        """After the folds are added (1), scaled (2) and added to r (1)."""
-        return self.row_sum + 4
-
-    @property
-    def magnitude(self) -> int:
-        return self.residual + 1
-
-    @property
-    def row_tree(self) -> int:
-        """Cycles to combine a value from every row lane."""
-        return exact_log2(self.params.row_lanes)
 
 
 def shape_layout(params: SolverParams) -> data.StructLayout:
@@ -101,6 +73,6 @@ def probe_layout(params: SolverParams) -> data.StructLayout:
             "group": range(params.max_groups),
             "fold": range(params.max_folds),
             "weight": signed(params.operand_bits),
-            "restarts": 1,  # Replace this fold of the gradient, rather than add to it.
+            "opens": 1,  # Clear the gradient first.
         }
     )

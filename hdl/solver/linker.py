@@ -9,6 +9,7 @@ from fpgafit.golden.solver.registers import Constants, pack, unpack
 from fpgafit.hdl.solver import schedule
 from fpgafit.hdl.solver.assembler import Assembler, Word
 from fpgafit.hdl.solver.isa import PC_BITS, Op, Port
+from fpgafit.hdl.solver.stages import Stages
 from fpgafit.hdl.solver.terms import Register
 
 TRANSFORM = (Register("transform_high", rank=2), Register("transform_low", rank=2))
@@ -52,7 +53,7 @@ def link(code: Assembler) -> Program:
     singles = dict.fromkeys([*loaded, *(name for name in ranks if not ranks[name]), *numbers])
     addresses |= {key: constants_address + place for place, key in enumerate(singles)}
 
-    waits = schedule.waits(code.words, code.labels)
+    waits = schedule.waits(code.words, code.labels, Stages(code.params))
     return Program(
         words=[
             {

@@ -15,10 +15,10 @@ from fpgafit.hdl.solver.layouts import (
     EXCURSION_BITS,
     HEIGHT,
     LANE_SETTINGS,
-    Stages,
     beat_layout,
     candidate_layout,
 )
+from fpgafit.hdl.solver.stages import Stages
 
 
 def sample_layout(params: SolverParams) -> data.StructLayout:
@@ -49,6 +49,7 @@ class RowLane(wiring.Component):
     beat: Any
     row_sum: Signal
     sample: Any
+    opening: Signal
     done: Any
     size: Signal
     negative: Signal
@@ -56,7 +57,7 @@ class RowLane(wiring.Component):
     overflow: Signal
 
     def __init__(self, params: SolverParams, lane: int) -> None:
-        self.params, self.lane = params, lane
+        self.params, self.stages, self.lane = params, Stages(params), lane
         candidate = candidate_layout(params)
         super().__init__(
             {
@@ -64,6 +65,7 @@ class RowLane(wiring.Component):
                 "beat": In(beat_layout(params)),
                 "row_sum": In(signed(2 * params.operand_bits + exact_log2(params.column_lanes))),
                 "sample": In(sample_layout(params)),
+                "opening": Out(1),  # A cycle before the first `done` of a pass.
                 "done": Out(beat_layout(params)),
                 "size": Out(candidate["size"].shape),  # Zero where the lane has no row.
                 "negative": Out(1),
@@ -74,14 +76,16 @@ class RowLane(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        stages, settings = Stages(self.params), self.settings
+        stages, settings = self.stages, self.settings
         beats = [self.beat]
-        for _ in range(stages.magnitude):
+        for _ in range(stages.size):
             beats.append(register(m, beats[-1], "beat"))
 
         # An r that is to be scaled is read in time for the shifter, and otherwise for the adder.
         scales = (settings.source == Source.RESIDUAL) | (settings.source == Source.INPUT)
-        early, late = beats[stages.row_sum - 2].group, beats[stages.residual - 3].group
+        early, late = (
+            beats[stage - 1 - stages.cut].group for stage in (stages.row_sum, stages.residual - 1)
+        )
         residuals, old = self._ram(m, "residuals", RESIDUAL.width, Mux(scales, early, late))
         samples, b = self._ram(m, "samples", SAMPLE.width, early)
         m.d.comb += [
@@ -101,19 +105,20 @@ class RowLane(wiring.Component):
         m.d.comb += [
             self.size.eq(register(m, Mux(beat.valid, size, 0), "size")),
             self.negative.eq(register(m, new[-1])),
-            self.done.eq(beats[stages.magnitude]),
+            self.opening.eq(beat.opens),
+            self.done.eq(beats[stages.size]),
         ]
-        self._track(m, old, beat.opens)
+        self._track(m, old)
         return m
 
     def _ram(self, m: Module, name: str, width: int, address: Value) -> tuple[Any, Value]:
-        """A RAM's write port, and its word two cycles after `address`."""
+        """A RAM's write port, and its word at `address`, 1 + `cut` cycles later."""
         m.submodules[name] = ram = memory.Memory(
             shape=signed(width), depth=self.params.max_groups, init=[], attrs={"no_rw_check": 1}
         )
         reader = ram.read_port()
         m.d.comb += reader.addr.eq(address)
-        return ram.write_port(), register(m, reader.data, f"{name}_word")
+        return ram.write_port(), delay(m, reader.data, self.stages.cut, f"{name}_word")
 
     def _scaled(self, m: Module, old: Value, b: Value, beat: Any) -> tuple[Value, Value]:
         """The source times the gain, and the bit below its last."""
@@ -127,17 +132,17 @@ class RowLane(wiring.Component):
         )
         whole_bits = max(2 + exact_log2(params.max_columns), RESIDUAL.width - RESIDUAL.fraction)
         total = Signal(signed(fraction + whole_bits), reset_less=True)
-        adds = beat.continues & (source == Source.STEP)
-        m.d.sync += total.eq(operand + Mux(adds, total, 0))
+        m.d.sync += total.eq(Mux(beat.continues, operand + total, operand))
 
         # The gain is 2**(MAX_GAIN_BITS - shift); one bit more is kept, for rounding.
         lifted = total.shift_left(MAX_GAIN_BITS + 1 - (fraction - RESIDUAL.fraction))
         width, shift = RESIDUAL.width + EXCURSION_BITS + 1, self.settings.gain
-        coarse = register(m, narrow(lifted >> Cat(Const(0, 3), shift[3:]), width + 7), "coarse")
+        coarse = narrow(lifted >> Cat(Const(0, 3), shift[3:]), width + 7)
+        coarse = delay(m, coarse, self.stages.cut, "coarse")
         scaled = register(m, narrow(coarse >> shift[:3], width), "scaled")
         return scaled.shift_right(1), scaled[0]
 
-    def _track(self, m: Module, old: Value, opening: Value) -> None:
+    def _track(self, m: Module, old: Value) -> None:
         beat = self.done
         fields = {"size": self.size}
         if self.params.exchange_columns:
@@ -147,6 +152,6 @@ class RowLane(wiring.Component):
         best = {name: Signal.like(value, reset_less=True) for name, value in fields.items()}
         with m.If(self.settings.tracks & beat.completes & (self.size > best["size"])):
             m.d.sync += [best[name].eq(value) for name, value in fields.items()]
-        with m.If(self.settings.tracks & opening):
+        with m.If(self.settings.tracks & self.opening):
             m.d.sync += best["size"].eq(0)
         m.d.comb += [self.best[name].eq(value) for name, value in best.items()]

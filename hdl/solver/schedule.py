@@ -3,16 +3,8 @@
 from collections.abc import Iterator
 
 from fpgafit.hdl.solver.assembler import Word
-from fpgafit.hdl.solver.isa import (
-    JUMP_CYCLES,
-    STORE_LATENCY,
-    SUM_LATENCY,
-    Op,
-    Port,
-    Sink,
-    Unit,
-    When,
-)
+from fpgafit.hdl.solver.isa import Op, Port, Sink, Unit, When
+from fpgafit.hdl.solver.stages import Stages
 from fpgafit.hdl.solver.terms import Register
 
 _SUM, _OVERFLOW, _SINKS = "<sum>", "<overflow>", "<sinks>"
@@ -22,7 +14,7 @@ Pending = dict[str, int]
 """For each result in flight, the cycles from the last issue until it can be used."""
 
 
-def waits(words: list[Word], labels: dict[str, int]) -> list[int]:
+def waits(words: list[Word], labels: dict[str, int], stages: Stages) -> list[int]:
     """The wait of each word: the longest that any path through the program calls for.
 
     A loop counts as one turn, its shortest. An overflow drains the pipeline before it is handled.
@@ -35,11 +27,11 @@ def waits(words: list[Word], labels: dict[str, int]) -> list[int]:
         for place, word in enumerate(words):
             result[place] = max((arriving[place].get(name, 0) for name in _needs(word)), default=0)
             elapsed = max(result[place], 1)
-            leaving = {name: left - elapsed for name, left in arriving[place].items()} | _makes(word)
+            leaving = {name: left - elapsed for name, left in arriving[place].items()} | _makes(word, stages)
             for successor, jumped in _successors(place, words, labels):
                 for name, left in leaving.items():
                     # A jump takes cycles of its own, which may be all that is needed.
-                    if left > max(arriving[successor].get(name, 0), JUMP_CYCLES * jumped):
+                    if left > max(arriving[successor].get(name, 0), stages.jump * jumped):
                         arriving[successor][name] = left
                         settled = False
     return result
@@ -64,12 +56,12 @@ def _needs(word: Word) -> list[str]:
     return [_SUM] if word.fields.get("when") is When.NEGATIVE else []
 
 
-def _makes(word: Word) -> Pending:
+def _makes(word: Word, stages: Stages) -> Pending:
     if word.result is None:
         return {}
-    made = {word.result.name: STORE_LATENCY, _SUM: SUM_LATENCY, _OVERFLOW: SUM_LATENCY + 2}
+    made = {word.result.name: stages.reuse, _SUM: stages.sum, _OVERFLOW: stages.sum + 2}
     if word.sink not in (Sink.NONE, *_REPLY):
-        made[_SINKS] = SUM_LATENCY
+        made[_SINKS] = stages.sum - 2  # The engines need them a few cycles after a launch.
     return made
 
 

@@ -2,31 +2,40 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, memory, wiring
 from amaranth.lib.wiring import In, Out
 
 from fpgafit.golden.solver.params import SolverParams
-from fpgafit.hdl.solver.isa import FLOW, STORE_LATENCY, Op, Sink, When, word_layout
+from fpgafit.hdl.solver.isa import FLOW, MAX_WAIT, Op, Sink, When, word_layout
 from fpgafit.hdl.solver.linker import Program
 
 
 def turn_layout(params: SolverParams) -> data.StructLayout:
-    """One turn of a statement's loops: its indices, and whether it begins or ends a sum."""
+    """One turn of a statement's loops."""
     index = range(params.max_columns)
-    return data.StructLayout({"i": index, "j": index, "begins": 1, "ends": 1})
+    return data.StructLayout(
+        {
+            "i": index,
+            "j": index,
+            "begins": 1,  # A sum.
+            "ends": 1,
+            "more": 1,  # j has further to go.
+            "fresh": 1,  # The first turn, which is the only one that may have to wait.
+        }
+    )
 
 
 class Sequencer(wiring.Component):
-    """Three stages that advance together, and stall together while the last one must wait.
+    """Stages that advance together, and stall together while the last one must wait.
 
-        pc, i, j ──▶ ROM ──▶ word ──▶ `issue`
+        pc, i, j ──▶ ROM ──▶ (register) ──▶ `word`, `turn`, `issue`
           ▲   │
           └───┴─ flow ROM
 
     The few bits that say how a word repeats have a ROM of their own, read a cycle ahead, so loops
-    cost no cycles. A jump costs four. On `overflow` or `abort` everything in flight is allowed to
-    finish, and the program goes on at the last `CATCH`'s handler or at its "abort" label.
+    cost no cycles. On `overflow` or `abort` everything in flight is allowed to finish, and the
+    program goes on at the last `CATCH`'s handler or at its "abort" label.
     """
 
     last_column: Signal
@@ -45,7 +54,10 @@ class Sequencer(wiring.Component):
 
     def __init__(self, params: SolverParams, program: Program) -> None:
         self.params, self.program = params, program
-        self._address = range(len(program.words))
+        address = range(len(program.words))
+        self._advance = Signal(name="advance")
+        # Reset leaves a jump to address 0 pending.
+        self._jumping, self._target = Signal(name="jumping", init=1), Signal(address, name="target")
         super().__init__(
             {
                 "last_column": In(range(params.max_columns)),
@@ -66,107 +78,109 @@ class Sequencer(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        advance, jumping, target = Signal(), Signal(), Signal(self._address)
-        pc, turn, fresh = self._count(m, advance, jumping, target)
-
-        shape = self.word.shape()
+        pc, turn = self._count(m)
         m.submodules.rom = rom = memory.Memory(
-            shape=shape, depth=len(self.program.words), init=self.program.words
+            shape=self.word.shape(), depth=len(self.program.words), init=self.program.words
         )
         port = rom.read_port()
-        m.d.comb += [port.addr.eq(pc), port.en.eq(advance)]
-        fetched_turn = Signal.like(turn)
-        fetched_pc, after, fetched_fresh = Signal.like(pc), Signal.like(pc), Signal()
-        fetched, valid, replies = Signal(), Signal(), Signal()
+        m.d.comb += [port.addr.eq(pc), port.en.eq(self._advance)]
 
-        # `age` counts cycles since the last issue; `rested` compares it a cycle ahead.
-        age, rested = Signal(range(STORE_LATENCY + 1)), Signal()
+        word, turn, valid, after = port.data, self._hold(m, turn), self._hold_valid(m, 1), pc
+        sink = word.body.term.sink
+        replies = (word.op == Op.TERM) & turn.ends & ((sink == Sink.WORD) | (sink == Sink.LAST_WORD))
+        age = Signal(range(MAX_WAIT + 1))  # Cycles since the last issue.
+        if self.params.deep_pipeline:
+            rested = Signal()
+            m.d.sync += rested.eq(rested | (age + 1 >= self.word.wait))
+            with m.If(self._advance):
+                m.d.sync += rested.eq(~turn.fresh | (word.wait <= 1))
+            word, turn, replies, after = (self._hold(m, each) for each in (word, turn, replies, after))
+            valid = self._hold_valid(m, valid)
+        else:
+            rested = ~turn.fresh | (age >= word.wait)
+        m.d.comb += [self.word.eq(word), self.turn.eq(turn)]
         with m.If(self.issue):
             m.d.sync += age.eq(1)
-        with m.Elif(age != STORE_LATENCY):
+        with m.Elif(age != MAX_WAIT):
             m.d.sync += age.eq(age + 1)
-        m.d.sync += rested.eq(rested | (age >= self.word.wait - 1))
-        with m.If(advance):
-            sink = port.data.body.term.sink
-            m.d.sync += [
-                Cat(fetched_turn, fetched_pc, fetched_fresh).eq(Cat(turn, pc, fresh)),
-                Cat(self.word, self.turn, after).eq(Cat(port.data, fetched_turn, fetched_pc + 1)),
-                Cat(fetched, valid).eq(Cat(~jumping, fetched & ~jumping)),
-                rested.eq(~fetched_fresh | (port.data.wait <= 1)),
-                replies.eq((port.data.op == Op.TERM) & fetched_turn.ends & ((sink == Sink.WORD) | (sink == Sink.LAST_WORD))),
-            ]
 
-        self._control(m, advance, jumping, target, valid, rested, replies, age, after)
+        trapped = self._redirect(m, after, drained=(age == MAX_WAIT) & ~self.engines_busy)
+        ready = valid & rested & ~(word.join & self.engines_busy) & ~trapped & ~self._jumping
+        m.d.comb += [
+            self.issue.eq(ready & (~replies | self.reply_room)),
+            self.promises.eq(ready & replies & self.reply_room),
+            self.starved.eq(ready & replies & ~self.reply_room),
+            self._advance.eq(self.issue | ~valid | self._jumping),
+        ]
         return m
 
-    def _count(self, m: Module, advance: Signal, jumping: Signal, target: Signal) -> tuple[Any, ...]:
-        """The address and turn of the word to fetch, and whether this is its first turn."""
-        pc, start, following = (Signal(self._address, name=name) for name in ("pc", "start", "following"))
-        turn, fresh, begins = Signal(turn_layout(self.params)), Signal(init=1), Signal(init=1)
+    def _hold(self, m: Module, value: Any) -> Any:
+        held = Signal.like(value, reset_less=True, name="held")
+        with m.If(self._advance):
+            m.d.sync += held.eq(value)
+        return held
+
+    def _hold_valid(self, m: Module, valid: Value | int) -> Value:
+        held = Signal(name="valid")
+        with m.If(self._advance):
+            m.d.sync += held.eq(valid & ~self._jumping)
+        return held
+
+    def _count(self, m: Module) -> tuple[Signal, Any]:
+        """The address and the turn of the word to fetch."""
+        pc, start = (Signal.like(self._target, name=name) for name in ("pc", "start"))
+        turn = Signal(turn_layout(self.params))
         i, j = (Signal.like(turn.i, name=name) for name in "ij")
-        # A block RAM is too slow to close this loop on the ECP5.
-        style = {} if self.params.spram else {"ram_style": "logic"}
+        begins, fresh = Signal(), Signal()
+        # A block RAM is too slow to close this loop at a fast clock.
+        style = {"ram_style": "logic"} if self.params.deep_pipeline else {}
         m.submodules.flow_rom = rom = memory.Memory(
             shape=FLOW, depth=len(self.program.flows), init=self.program.flows, attrs=style
         )
         port = rom.read_port()
-        m.d.comb += [port.addr.eq(Mux(jumping, target, following)), port.en.eq(advance)]
         flow = port.data
-
         more_j = flow.over_j & (j != self.last_column)
         more_i = flow.over_i & (i != Mux(flow.unknowns, self.last_unknown, self.last_column))
         m.d.comb += [
-            following.eq(Mux(more_j | more_i, start, pc + 1)),
-            Cat(turn.i, turn.j, turn.begins).eq(Cat(i, j, begins)),
-            turn.ends.eq(flow.last & ~(flow.sums & more_j)),
+            port.addr.eq(Mux(self._jumping, self._target, Mux(more_j | more_i, start, pc + 1))),
+            port.en.eq(self._advance),
+            turn.eq(Cat(i, j, begins, flow.last & ~(flow.sums & more_j), more_j, fresh)),
         ]
-        with m.If(advance):
-            m.d.sync += [pc.eq(port.addr), begins.eq(turn.ends | jumping)]
-            with m.If(jumping | flow.last & ~more_j & ~more_i):
+        with m.If(self._advance):
+            m.d.sync += [pc.eq(port.addr), begins.eq(turn.ends | self._jumping)]
+            with m.If(self._jumping | flow.last & ~more_j & ~more_i):
                 m.d.sync += [start.eq(port.addr), i.eq(0), j.eq(0), fresh.eq(1)]
             with m.Elif(more_j):
                 m.d.sync += [j.eq(j + 1), fresh.eq(0)]
             with m.Elif(more_i):
                 m.d.sync += [i.eq(i + 1), j.eq(0), fresh.eq(0)]
-        return pc, turn, fresh
+        return pc, turn
 
-    def _control(self, m: Module, *signals: Signal) -> None:
-        advance, jumping, target, valid, rested, replies, age, after = signals
-        word, labels = self.word, self.program.labels
-        link, handler = Signal(self._address), Signal(self._address)
+    def _redirect(self, m: Module, after: Value, drained: Value) -> Value:
+        """Jumps, calls and traps. `after` follows the word being issued. High while a trap waits."""
+        jumping, target, jump = self._jumping, self._target, self.word.body.jump
+        link, handler = (Signal.like(target, name=name) for name in ("link", "handler"))
         trapped, aborting = Signal(), Signal()
 
-        ready = valid & rested & ~(word.join & self.engines_busy) & ~trapped & ~jumping
-        m.d.comb += [
-            self.starved.eq(ready & replies & ~self.reply_room),
-            self.issue.eq(ready & (~replies | self.reply_room)),
-            self.promises.eq(self.issue & replies),
-            advance.eq(self.issue | ~valid | jumping),
-        ]
-
-        jump = word.body.jump
-        # After reset, jump to address 0.
-        booted = Signal()
-        m.d.sync += [booted.eq(1), jumping.eq(~booted), self.aborted.eq(0)]
-        with m.If(self.issue), m.Switch(word.op):
+        m.d.sync += Cat(jumping, self.aborted).eq(0)
+        with m.If(trapped):
+            m.d.sync += target.eq(Mux(aborting, self.program.labels["abort"], handler))
+        with m.Else():
+            m.d.sync += target.eq(Mux(self.word.op == Op.RETURN, link, jump.target))
+        with m.If(self.issue), m.Switch(self.word.op):
             with m.Case(Op.JUMP):
-                taken = self.flags.bit_select(jump.when.as_value(), 1) ^ jump.unless
-                m.d.sync += [jumping.eq(taken), target.eq(jump.target)]
+                m.d.sync += jumping.eq(self.flags.bit_select(jump.when.as_value(), 1) ^ jump.unless)
             with m.Case(Op.CALL):
-                m.d.sync += [jumping.eq(1), target.eq(jump.target), link.eq(after)]
+                m.d.sync += [jumping.eq(1), link.eq(after)]
             with m.Case(Op.RETURN):
-                m.d.sync += [jumping.eq(1), target.eq(link)]
+                m.d.sync += jumping.eq(1)
             with m.Case(Op.CATCH):
                 m.d.sync += handler.eq(jump.target)
 
-        with m.If(trapped & (age == STORE_LATENCY) & ~self.engines_busy):
-            m.d.sync += [
-                Cat(trapped, aborting).eq(0),
-                jumping.eq(1),
-                target.eq(Mux(aborting, labels["abort"], handler)),
-                self.aborted.eq(aborting),
-            ]
+        with m.If(trapped & drained):
+            m.d.sync += [Cat(trapped, aborting).eq(0), jumping.eq(1), self.aborted.eq(aborting)]
         with m.If(self.overflow | self.abort):
             m.d.sync += trapped.eq(1)
         with m.If(self.abort):
             m.d.sync += aborting.eq(1)
+        return trapped

@@ -19,13 +19,12 @@ from fpgafit.golden.solver.params import SolverParams
 from fpgafit.hdl.arith.lookup import Lookup
 from fpgafit.hdl.arith.multiplier import multiply_both_wide
 from fpgafit.hdl.arith.normalise import Normaliser
-from fpgafit.hdl.arith.ops import delay, delay_flag, fits, narrow, register
+from fpgafit.hdl.arith.ops import delay, delay_flag, fits, narrow, negate_if, register
 from fpgafit.hdl.solver.isa import PORT_FRACTION, Index, Kind, Port, Sink, word_layout
 from fpgafit.hdl.solver.sequencer import turn_layout
+from fpgafit.hdl.solver.stages import Stages
 
 NUMBER = data.StructLayout({"mantissa": signed(MANTISSA_BITS), "shift": SHIFT_BITS})
-PORT_LATENCY = 3
-"""`port_value` is sampled this many cycles after `port` and `port_index` name it."""
 
 _RAW_BITS = 2 * MANTISSA_BITS
 _LIFT = 16
@@ -42,18 +41,18 @@ def _alignment(exponent: int) -> int:
 class StepUnit(wiring.Component):
     """Adds one term a cycle to a sum, and rounds finished sums down into registers.
 
-    cycle  0      1        2     3         7          9        10           13
-         word ─ address ─ RAM ─ a, b ─┬─ a·b ────┬─ align ─ Σ ─┬─ normalise ─ RAM
-                                      ├─ table ──┤             └─ `total`, `sink`
-                                      └─ port ───┘
+    word ─ address ─ RAM ─┬─ a·b ───┬─ align ─ Σ ─┬─ normalise ─ `result` ─ RAM
+                          ├─ table ─┤             └─ `total`, `sink`
+                          └─ port ──┘
 
-    `overflow` pulses at cycle 11 if a partial sum leaves its format. While no word is in flight,
-    `load` writes a register from outside.
+    `Stages` gives the cycles. `port_value` must be zero unless `reading`. `overflow` pulses a cycle
+    after a partial sum leaves its format. While no word is in flight, `load` writes a register.
     """
 
     issue: Signal
     term: Any
     turn: Any
+    reading: Signal
     port: Any
     port_index: Signal
     port_value: Signal
@@ -66,20 +65,21 @@ class StepUnit(wiring.Component):
     load: Any
 
     def __init__(self, params: SolverParams, address_bits: int, contents: list[int]) -> None:
-        self.params, self.contents = params, contents
+        self.params, self.stages, self.contents = params, Stages(params), contents
         load = data.StructLayout({"enable": 1, "address": address_bits, "word": NUMBER.size})
         super().__init__(
             {
                 "issue": In(1),
                 "term": In(word_layout(address_bits)["body"].shape["term"].shape),
                 "turn": In(turn_layout(params)),
+                "reading": Out(1),
                 "port": Out(Port),
                 "port_index": Out(range(params.max_columns)),
                 "port_value": In(signed(_RAW_BITS)),
                 "total": Out(signed(SUM.width)),
-                "sink": Out(Sink),  # With `total`, at cycle 10.
+                "sink": Out(Sink),  # Goes with `total`.
                 "sink_index": Out(range(params.max_columns)),
-                "late_sink": Out(Sink),  # With `result`, at cycle 13.
+                "late_sink": Out(Sink),  # Goes with `result`.
                 "result": Out(NUMBER),
                 "overflow": Out(1),
                 "load": In(load),
@@ -88,7 +88,7 @@ class StepUnit(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        term, turn = self.term, self.turn
+        term, turn, stages = self.term, self.turn, self.stages
         # No word reads a register in the cycle that it is written: the microcode's waits see to it.
         m.submodules.registers = registers = memory.Memory(
             shape=NUMBER.size, depth=len(self.contents), init=self.contents, attrs={"no_rw_check": 1}
@@ -96,29 +96,33 @@ class StepUnit(wiring.Component):
         operands = []
         for operand in (term.a, term.b):
             port = registers.read_port()
-            m.d.comb += port.addr.eq(register(m, self._address(operand), "address"))
-            operands.append(register(m, NUMBER(port.data), "operand"))
+            m.d.comb += port.addr.eq(delay(m, self._address(operand), stages.cut, "address"))
+            operands.append(delay(m, NUMBER(port.data), stages.cut, "operand"))
+        naming = stages.raw_term - 1 - stages.port_cycles
         m.d.comb += [
-            self.port.eq(delay(m, term.a.address[: len(self.port.as_value())], 3)),
-            self.port_index.eq(delay(m, turn.j, 3)),
+            self.reading.eq(delay(m, term.kind, naming, "kind") == Kind.PORT),
+            self.port.eq(delay(m, term.a.address[: len(self.port.as_value())], naming)),
+            self.port_index.eq(delay(m, turn.j, naming)),
         ]
-        addend, too_large = self._addend(m, delay(m, term.kind, 3, "kind"), *operands)
+        addend, too_large = self._addend(m, delay(m, term.kind, stages.operands, "kind"), *operands)
 
-        adding, begins = delay_flag(m, self.issue, 9), delay(m, turn.begins, 9)
+        adding = delay_flag(m, self.issue, stages.sum - 1)
+        begins = delay(m, turn.begins, stages.sum - 1)
         wide = Signal.like(addend + self.total, reset_less=True)
         m.d.comb += self.total.eq(wide[: SUM.width])
         with m.If(adding):
-            m.d.sync += wide.eq(addend + Mux(begins, 0, self.total))
+            m.d.sync += wide.eq(Mux(begins, addend, addend + self.total))
         added = delay_flag(m, adding, 1)
         m.d.sync += self.overflow.eq(added & (register(m, too_large) | ~fits(wide, SUM.width)))
 
         ends = self.issue & turn.ends
-        sink = delay(m, Mux(ends, term.sink.as_value(), Sink.NONE.value), 9, "sink")
+        sink = delay(m, Mux(ends, term.sink.as_value(), Sink.NONE.value), stages.sum - 1, "sink")
         m.d.sync += self.sink.eq(Mux(adding, sink, Sink.NONE.value))
-        address = delay(m, self._address(term.result), 10, "result_address")
+        address = delay(m, self._address(term.result), stages.sum, "result_address")
         m.d.comb += self.sink_index.eq(address[: len(self.sink_index)])
-        stores = delay_flag(m, ends & (term.result.index != Index.DISCARD), 13)
-        self._store(m, registers.write_port(), stores, address, register(m, sink == Sink.DIGIT.value))
+        stores = delay_flag(m, ends & (term.result.index != Index.DISCARD), stages.result)
+        is_digit = register(m, sink == Sink.DIGIT.value)
+        self._store(m, registers.write_port(), stores, address, is_digit)
         return m
 
     def _address(self, operand: Any) -> Value:
@@ -130,17 +134,14 @@ class StepUnit(wiring.Component):
         return narrow(operand.address | Cat(low, high), len(operand.address))
 
     def _addend(self, m: Module, kind: Any, a: Any, b: Any) -> tuple[Value, Value]:
-        """From the operands at cycle 3 to the aligned term at cycle 9, and whether it is too large."""
-        is_product = kind.as_value() <= Kind.ABSOLUTE.value
+        """From the operands to the aligned term, and whether that is too large."""
+        stages = self.stages
+        latency = stages.raw_term - stages.operands
+        is_product = kind.as_value().matches(Kind.PRODUCT, Kind.NEGATED, Kind.ABSOLUTE)
         negate = (kind == Kind.NEGATED) | (kind == Kind.ABSOLUTE) & a.mantissa[-1]
-        signed_a = (a.mantissa ^ negate.replicate(MANTISSA_BITS).as_signed()) + negate
-        product = multiply_both_wide(
-            m,
-            narrow(signed_a, MANTISSA_BITS + 1),
-            Mux(is_product, b.mantissa, 0),
-            self.params.operand_bits - 2,
-        )
-        raw = narrow(product, _RAW_BITS) | self._other_terms(m, kind, a)
+        factors = negate_if(a.mantissa, negate), Mux(is_product, b.mantissa, 0)
+        product = multiply_both_wide(m, *factors, self.params.operand_bits - 2, latency)
+        raw = narrow(product, _RAW_BITS) | self._other_terms(m, kind, a, latency)
 
         # a = (1 + fraction)·2**exponent, where exponent = MAX_GAIN_BITS - a.shift.
         shifts = {
@@ -155,15 +156,15 @@ class StepUnit(wiring.Component):
         for case, value in shifts.items():
             with m.If(kind == case):
                 m.d.sync += shift.eq(value)
-        shift = delay(m, shift, 3, "shift")
+        shift = delay(m, shift, latency - 1, "shift")
 
-        coarse = register(m, raw.shift_left(_LIFT) >> Cat(Const(0, 4), shift[4:-1]), "coarse")
-        addend = register(m, coarse >> register(m, shift[:4]), "addend")
-        return addend, delay(m, shift[-1], 2)
+        coarse = raw.shift_left(_LIFT) >> Cat(Const(0, 4), shift[4:-1])
+        addend = delay(m, coarse, stages.cut, "coarse") >> delay(m, shift[:4], stages.cut)
+        return register(m, addend, "addend"), delay(m, shift[-1], 1 + stages.cut)
 
-    def _other_terms(self, m: Module, kind: Any, a: Any) -> Value:
-        """The raw term at cycle 7 when it is not a product, and zero when it is."""
-        m.submodules.table = table = Lookup(STEP_TABLE)
+    def _other_terms(self, m: Module, kind: Any, a: Any, latency: int) -> Value:
+        """The raw term when it is not a product, and zero when it is."""
+        m.submodules.table = table = Lookup(STEP_TABLE, latency)
         fraction = a.mantissa[: MANTISSA_BITS - 2]
         bits = STEP_TABLE.argument_bits
         odd = a.shift[0] ^ (MAX_GAIN_BITS & 1)
@@ -171,18 +172,11 @@ class StepUnit(wiring.Component):
             Mux(kind == Kind.LOG2, Cat(fraction[1 - bits :], 1), Cat(fraction[2 - bits :], odd, 0))
         )
 
-        exponent = delay(m, narrow(MAX_GAIN_BITS - a.shift, SHIFT_BITS + 1), PORT_LATENCY)
-        kind = delay(m, kind, PORT_LATENCY, "kind")
-        plain = Signal(signed(_RAW_BITS), reset_less=True)
-        with m.Switch(kind):
-            with m.Case(Kind.PORT):
-                m.d.sync += plain.eq(self.port_value)
-            with m.Case(Kind.CEILING, Kind.INVERSE_CEILING):
-                m.d.sync += plain.eq(1 << _ONE_BIT)
-            with m.Case(Kind.LOG2):
-                m.d.sync += plain.eq(exponent.shift_left(PORT_FRACTION))
-            with m.Default():
-                m.d.sync += plain.eq(0)
+        exponent = delay(m, narrow(MAX_GAIN_BITS - a.shift, SHIFT_BITS), latency - 1)
+        kind = delay(m, kind, latency - 1, "kind")
+        power = (kind == Kind.CEILING) | (kind == Kind.INVERSE_CEILING)
+        whole = Mux(kind == Kind.LOG2, exponent, 0).shift_left(PORT_FRACTION)
+        plain = register(m, narrow(self.port_value | whole | power << _ONE_BIT, _RAW_BITS), "plain")
         root, log = (register(m, kind == case) for case in (Kind.INVERSE_ROOT, Kind.LOG2))
         return (
             plain
@@ -199,6 +193,7 @@ class StepUnit(wiring.Component):
             self.result.eq(Cat(normaliser.mantissa, normaliser.shift)),
             self.late_sink.eq(delay(m, self.sink, normaliser.latency)),
         ]
+        assert normaliser.latency == self.stages.result - self.stages.sum
         load = self.load
         m.d.comb += [
             port.en.eq(stores | load.enable),

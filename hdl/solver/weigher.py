@@ -16,8 +16,9 @@ from fpgafit.golden.solver.formats import (
 from fpgafit.golden.solver.params import RESIDUAL, SolverParams
 from fpgafit.hdl.arith.lookup import Lookup
 from fpgafit.hdl.arith.multiplier import multiply
-from fpgafit.hdl.arith.ops import delay, narrow, register
+from fpgafit.hdl.arith.ops import delay, narrow, negate_if, register
 from fpgafit.hdl.solver.layouts import MAGNITUDE_BITS
+from fpgafit.hdl.solver.stages import Stages
 
 WEIGHER_SETTINGS = data.StructLayout(
     {"exponential": 1, "curved": 1, "wraps": 1, "sharpness": SHIFT_BITS, "peak": MAGNITUDE_BITS}
@@ -35,15 +36,12 @@ def decode(weighting: Value) -> Value:
 class Weigher(wiring.Component):
     """One weight a cycle, in any `Weighting`.
 
-    cycle  0        1            3               6          11          13       14
-          |r| ─ peak - |r| ─ · sharpness ─ · (peak + |r|) ─ 2**-u ─┬─ · u or |r| ─ ± ─ `y`
-                                                                `weight`   `product`
+    |r| ─ peak - |r| ─ · sharpness ─┬─ · (peak + |r|) ─┬─ 2**-u ─┬─ · u or |r| ─┬─ ± ─ `y`
+                                 distance           exponent  `weight`      `product`
 
     A weighting that does not need a stage passes through it. All outputs are zero for a row that
     is not `valid`.
     """
-
-    WEIGHT_STAGE, PRODUCT_STAGE, LATENCY = 11, 13, 14
 
     settings: Any
     valid: Signal
@@ -54,7 +52,7 @@ class Weigher(wiring.Component):
     y: Signal
 
     def __init__(self, params: SolverParams) -> None:
-        self.params = params
+        self.params, self.stages = params, Stages(params)
         bits = params.operand.fraction
         super().__init__(
             {
@@ -70,50 +68,50 @@ class Weigher(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        settings, bits = self.settings, self.params.operand.fraction
+        settings, stages, bits = self.settings, self.stages, self.params.operand.fraction
         fine = self._curved(m, self._distance(m))
 
-        m.submodules.exp = exp = Lookup(self.params.exp_table)
+        m.submodules.exp = exp = Lookup(self.params.exp_table, stages.exp_cycles)
         m.d.comb += exp.argument.eq(fine[:-EXPONENT_BITS])
         network = settings.exponential & settings.curved
-        half_size = delay(m, self.size[RESIDUAL.fraction + 1 - bits :][:bits], 6, "half_size")
-        u = delay(m, Mux(network, half_size, fine[-bits:]), Lookup.LATENCY, "u")
-        whole = delay(m, fine[-EXPONENT_BITS:], Lookup.LATENCY)
-        counts = delay(m, self.valid, 6) & ~(settings.exponential & fine.all())
+        half_size = delay(m, self.size[RESIDUAL.fraction + 1 - bits :][:bits], stages.exponent, "half_size")
+        u = delay(m, Mux(network, half_size, fine[-bits:]), stages.exp_cycles, "u")
+        whole = delay(m, fine[-EXPONENT_BITS:], stages.exp_cycles)
+        counts = delay(m, self.valid, stages.exponent) & ~(settings.exponential & fine.all())
         weight = Mux(settings.exponential, exp.value >> whole, u)
-        weight = register(m, Mux(delay(m, counts, Lookup.LATENCY), weight, 0), "weight")
+        weight = register(m, Mux(delay(m, counts, stages.exp_cycles), weight, 0), "weight")
 
         product = multiply(m, weight, register(m, u, "u"))
         size = Mux(network, product[bits:], delay(m, weight, 2))
-        negative = delay(m, self.negative, self.PRODUCT_STAGE)
+        negative = delay(m, self.negative, stages.weighted)
         m.d.comb += [
             self.weight.eq(weight),
             self.product.eq(product),
-            self.y.eq(register(m, (Cat(size, 0) ^ negative.replicate(bits + 1)) + negative, "y")),
+            self.y.eq(register(m, negate_if(size, negative), "y")),
         ]
         return m
 
     def _distance(self, m: Module) -> Value:
-        """At cycle 3: |r|, or how far it is below the peak, times the sharpness."""
-        settings = self.settings
+        """|r|, or how far it is below the peak, times the sharpness."""
+        settings, cut = self.settings, self.stages.cut
         distance = Mux(settings.exponential, settings.peak - self.size, self.size)
         distance = register(m, distance[:MAGNITUDE_BITS], "distance")
         lifted = distance.shift_left(MAX_GAIN_BITS + DISTANCE.fraction - RESIDUAL.fraction)
         coarse, clipped = _clip(lifted >> Cat(Const(0, 3), settings.sharpness[3:]), DISTANCE.width + 7)
-        fine, clipped_again = _clip(register(m, coarse) >> settings.sharpness[:3], DISTANCE.width)
-        clips = (register(m, clipped) | clipped_again) & ~settings.wraps
+        fine, clipped_again = _clip(delay(m, coarse, cut) >> settings.sharpness[:3], DISTANCE.width)
+        clips = (delay(m, clipped, cut) | clipped_again) & ~settings.wraps
         return register(m, Mux(clips, DISTANCE.most, fine), "fine")
 
     def _curved(self, m: Module, fine: Value) -> Value:
-        """Three cycles later: (peak - |r|)·(peak + |r|) is a difference of squares."""
+        """(peak - |r|)·(peak + |r|) is a difference of squares."""
         settings, bits = self.settings, self.params.operand.fraction
         spare, point = DISTANCE.fraction - bits, bits - 2
         peak, size = (value[RESIDUAL.fraction - point :][:bits] for value in (settings.peak, self.size))
         factor = Mux(settings.curved, Mux(settings.exponential, peak, 0) + size, 1 << point)
-        product = multiply(m, fine[spare:], delay(m, narrow(factor, bits), 3, "factor"))
+        product = multiply(m, fine[spare:], delay(m, narrow(factor, bits), self.stages.distance, "factor"))
         product, clipped = _clip(product[point - spare :], DISTANCE.width)
         low_bits = delay(m, Mux(settings.curved, 0, fine[:spare]), 2)
-        return register(m, Mux(clipped, DISTANCE.most, product | low_bits), "curved")
+        return delay(m, Mux(clipped, DISTANCE.most, product | low_bits), self.stages.cut, "curved")
 
 
 def _clip(value: Value, width: int) -> tuple[Value, Value]:
