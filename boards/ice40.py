@@ -17,8 +17,14 @@ VCO_RANGE = (533, 1066)
 OUTPUT_RANGE = (16, 275)
 FILTER_STEPS = (0, 17, 26, 44, 66, 101)  # The detector frequency at which each setting begins.
 
-# Amaranth gives every memory initial contents, which an SPRAM cannot have.
-CLEAR_SPRAM_CONTENTS = "proc; memory_collect; setparam -set INIT 1'bx t:$mem_v2 a:ram_style=huge %i"
+BEFORE_SYNTHESIS = (
+    # Amaranth gives every memory initial contents, which an SPRAM cannot have.
+    "proc; memory_collect; setparam -set INIT 1'bx t:$mem_v2 a:ram_style=huge %i",
+    # The rest saves about 2% of the logic cells. Yosys recodes no state machine that has an initial
+    # value, and the power-on reset makes that needless.
+    'setattr -unset init -set fsm_encoding "one-hot" w:fsm_state',
+    'scratchpad -set abc9.script "+&scorr;&sweep;&dc2' + 3 * ";&st;&dch,-f;&if,-W,250;&mfs" + '"',
+)
 
 MAC16_WIDTH = 16
 MAC16_PRODUCT = 0b11  # The output select that bypasses the accumulator.
@@ -48,8 +54,8 @@ class Ice40(Family):
     """Multipliers are explicit `SB_MAC16`s, because `synth_ice40 -dsp` miscompiles MAC chains."""
 
     tool_options: ClassVar[Mapping[str, str]] = {
-        "script_after_read": CLEAR_SPRAM_CONTENTS,
-        "synth_opts": "-device u -spram",
+        "script_after_read": "\n".join(BEFORE_SYNTHESIS),
+        "synth_opts": "-device u -spram -dffe_min_ce_use 4",
     }
     bitstream_suffix = ".bin"
     report_cells: ClassVar[Mapping[str, str]] = {

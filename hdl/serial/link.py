@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, ResetInserter, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
-from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
@@ -14,6 +13,8 @@ from fpgafit.golden.protocol import (
     REPLY_MARGIN,
     SEQUENCE_BITS,
 )
+from fpgafit.hdl.arith.ops import register
+from fpgafit.hdl.serial.checksum import Checksum
 from fpgafit.hdl.serial.framing import SYMBOL
 
 POINTER_BITS = (PACKET_BYTES - 1).bit_length()
@@ -41,7 +42,7 @@ class Link(wiring.Component):
               └─► CRC ◄─► byte ◄─ reply buffer ◄─┘
                            └─► o
 
-    Symbols on `i` must be three cycles apart. The job can take a byte in every fourth cycle.
+    Symbols on `i` must be ten cycles apart. The job can take a byte in every fourth or fifth cycle.
     """
 
     i: Any
@@ -58,7 +59,6 @@ class Link(wiring.Component):
         # What the state machine asks of the datapath, which acts a cycle later.
         self._rewind = Signal(init=1, name="rewind")
         self._advance = Signal(name="advance")
-        self._sum = Signal(name="sum")
         self._store = Signal(name="store")
         super().__init__(
             {
@@ -70,15 +70,16 @@ class Link(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.crc = crc = ResetInserter(self._rewind)(CRC32_ISO_HDLC(8).create())
+        m.submodules.crc = crc = Checksum()
         with m.If(self._rewind):
             m.d.sync += self._crc_sent.eq(0)
-        m.d.sync += Cat(self._rewind, self._advance, self._sum, self._store).eq(0)
+        m.d.sync += Cat(self._rewind, self._advance, self._store).eq(0)
         replying = Signal()
         stored, fresh = self._add_buffers(m, replying)
         m.d.comb += [
-            crc.data.eq(Mux(self._crc_sent[0], ~self._byte, self._byte)),
-            crc.valid.eq(self._sum),
+            crc.clear.eq(self._rewind),
+            crc.byte.eq(self._byte),
+            crc.unloading.eq(self._crc_sent[0]),
             self.job.request.payload.eq(self._byte),
             self.job.request.valid.eq(fresh),
             self.o.payload.byte.eq(self._byte),
@@ -86,10 +87,10 @@ class Link(wiring.Component):
         with m.FSM():
             self._receive(m, crc)
             self._run(m, stored, fresh)
-            self._reply(m, crc, stored, fresh, replying)
+            self._reply(m, crc, stored, replying)
         return m
 
-    def _add_buffers(self, m: Module, replying: Signal) -> tuple[Signal, Any]:
+    def _add_buffers(self, m: Module, replying: Signal) -> tuple[Value, Value]:
         """Returns the stored byte at the cursor, and whether `byte` has had time to copy it."""
         job, cursor, length = self.job, self._cursor, self._reply_length
         attrs = {"ram_style": "huge"} if self.spram else {}
@@ -114,24 +115,26 @@ class Link(wiring.Component):
         with m.Elif(self._advance & ~cursor[-1]):
             m.d.sync += cursor.eq(cursor + 1)
 
+        # A block RAM's output is too slow for a fast clock; an SPRAM's clock is never fast.
+        stored, latency = (read.data, 1) if self.spram else (register(m, read.data, "stored"), 2)
         disturbed = self._rewind | self._advance | job.reply.valid
-        settled = Signal(2, reset_less=True)
-        m.d.sync += settled.eq(Mux(disturbed, 0, Cat(1, settled[0])))
-        return read.data, settled[-1] & ~self._rewind & ~self._advance
+        settled = Signal(latency + 1, reset_less=True)
+        m.d.sync += settled.eq(Mux(disturbed, 0, Cat(1, settled[:-1])))
+        return stored, settled[-1] & ~self._rewind & ~self._advance
 
-    def _receive(self, m: Module, crc: Any) -> None:
-        intact = Signal(reset_less=True)
-        m.d.sync += intact.eq(crc.match_detected & ~self._cursor[-1])
+    def _receive(self, m: Module, crc: Checksum) -> None:
         with m.State("receive"):
-            m.d.sync += self._byte.eq(self.i.payload.byte)
+            with m.If(self.i.valid):
+                m.d.sync += self._byte.eq(self.i.payload.byte)
             with m.If(self.i.valid & self.i.payload.flag):
                 m.d.sync += self._rewind.eq(1)
-                with m.If(intact):
+                with m.If(crc.intact & ~self._cursor[-1]):
                     m.next = "check sequence"
             with m.Elif(self.i.valid):
-                m.d.sync += [self._store.eq(1), self._sum.eq(1), self._advance.eq(1)]
+                m.d.comb += crc.add.eq(1)
+                m.d.sync += [self._store.eq(1), self._advance.eq(1)]
 
-    def _run(self, m: Module, stored: Signal, fresh: Any) -> None:
+    def _run(self, m: Module, stored: Value, fresh: Value) -> None:
         job, sequence = self.job, self._byte[:SEQUENCE_BITS]
         with m.State("check sequence"):
             m.d.sync += self._byte.eq(stored)
@@ -152,7 +155,7 @@ class Link(wiring.Component):
                 m.d.sync += job.running.eq(0)
                 m.next = "open reply"
 
-    def _reply(self, m: Module, crc: Any, stored: Signal, fresh: Any, replying: Signal) -> None:
+    def _reply(self, m: Module, crc: Checksum, stored: Value, replying: Signal) -> None:
         crc_sent = self._crc_sent
         at_end = Signal(reset_less=True)
         with m.State("open reply"):
@@ -164,20 +167,19 @@ class Link(wiring.Component):
             m.d.comb += self.o.valid.eq(1)
             m.d.sync += at_end.eq(self._cursor[:-1] == self._reply_length)
             with m.If(self.o.ready):
-                m.d.sync += self._sum.eq(1)
+                m.d.comb += crc.add.eq(1)
                 m.next = "choose"
         with m.State("choose"):
-            with m.If(crc_sent[-1]):
+            with m.If(crc.busy):  # Long enough, too, for the next stored byte to arrive.
+                m.next = "choose"
+            with m.Elif(crc_sent[-1]):
                 m.next = "close reply"
             with m.Elif(at_end):
-                m.next = "fetch CRC"
-            with m.Elif(fresh):
+                m.d.sync += [self._byte.eq(crc.next_byte), crc_sent.eq(Cat(1, crc_sent[:-1]))]
+                m.next = "send"
+            with m.Else():
                 m.d.sync += [self._byte.eq(stored), self._advance.eq(1)]
                 m.next = "send"
-        with m.State("fetch CRC"):
-            # Feeding the CRC its own register, which is the inverse of this, shifts it by a byte.
-            m.d.sync += [self._byte.eq(crc.crc[:8]), crc_sent.eq(Cat(1, crc_sent[:-1]))]
-            m.next = "send"
         with m.State("close reply"):
             m.d.comb += [self.o.valid.eq(1), self.o.payload.flag.eq(1)]
             m.d.sync += [self._rewind.eq(1), replying.eq(0)]
