@@ -1,6 +1,6 @@
 """What a trainer core is built with, and which networks and data sets it then holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from fpgafit.golden.errors import InputError
 from fpgafit.golden.trainer.formats import WORD_BITS
+
+MAX_LANE_WORDS = 16384  # An SPRAM.
+UP5K_SPRAMS = 4
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ class TrainerParams:
             "max_outputs": (2, 63),
             "max_samples": (self.lanes, 16383),
             "max_weights": (max(self.max_outputs, 16), 16384),
-            "lane_words": (smallest_memory, 16384),
+            "lane_words": (smallest_memory, MAX_LANE_WORDS),
         }
         for name, (least, most) in limits.items():
             if not least <= getattr(self, name) <= most:
@@ -131,3 +134,34 @@ class TrainerParams:
         ]
         broken = (f"at most {most} {what}, not {need}" for need, most, what in needs if need > most)
         return next(broken, None)
+
+
+def resized(
+    preset: TrainerParams,
+    lanes: int | None = None,
+    max_rows: int | None = None,
+    max_columns: int | None = None,
+) -> TrainerParams:
+    """A preset with another lane count, or room for `max_rows` samples of `max_columns` inputs."""
+    if lanes is max_rows is max_columns is None:
+        return preset
+    lanes = preset.lanes if lanes is None else lanes
+    inputs = preset.max_inputs if max_columns is None else max(max_columns, 2)
+    samples = preset.max_samples if max_rows is None else max_rows
+    if min(lanes, samples, 1 if max_columns is None else max_columns) < 1:
+        raise InputError("lanes, max_rows and max_columns must be positive")
+    words = 4 * preset.max_hidden + 3 * preset.max_outputs + 2 * inputs
+    if max_rows is None:
+        words = max(words, min(preset.lanes * preset.lane_words // lanes, MAX_LANE_WORDS))
+    else:
+        words += samples // lanes * (inputs + 1)
+    if words > MAX_LANE_WORDS:
+        raise InputError(f"{samples} samples of {inputs} inputs need more than {lanes} lanes")
+    return replace(
+        preset,
+        lanes=lanes,
+        lane_words=1 << (words - 1).bit_length(),
+        max_samples=max(samples, lanes),
+        max_inputs=inputs,
+        spram=preset.spram and lanes <= UP5K_SPRAMS,
+    )

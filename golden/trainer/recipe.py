@@ -43,7 +43,7 @@ class Settings:
     resume: bool = False
     goal: int = 0  # An error word; zero means "until progress settles".
     max_epochs: int = 1000
-    batch_size: int = 32
+    batch_size: int = 16
     log_step: int = 0  # log2 of β, or of the rate.
     power: int = round(f.POWER.one / 3)
     report_every: int = 0

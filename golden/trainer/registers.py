@@ -37,6 +37,17 @@ def register_map(params: TrainerParams) -> RegisterMap:
     return RegisterMap(CoreKind.TRAINER, params, registers, windows, FLAGS)
 
 
+def constants(params: TrainerParams) -> dict[str, int]:
+    """What firmware needs besides the registers."""
+    return {
+        "MAX_WEIGHTS": params.max_weights,
+        "MAX_SAMPLES": params.max_samples,
+        "OUTPUT_FRACTION_BITS": f.ACTIVATION.fraction,
+        "WEIGHT_FRACTION_BITS": f.WEIGHT.fraction,
+        "SCALING_SHIFT_POSITION": f.OFFSET_BITS,
+    }
+
+
 def has_weights(registers: RegisterMap, image: Image | None) -> bool:
     """Whether a core with `image` baked in can predict from reset."""
     return any(

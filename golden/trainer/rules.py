@@ -65,7 +65,7 @@ class Stepper:
         self._recent_norm = None
 
     def _normalise(self, gradient: Ints) -> tuple[Ints, int]:
-        """The gradient's mantissas and their norm, once none is clipped and enough bits are used."""
+        """The gradient's mantissas and their norm, once they fill their words unclipped."""
         while True:
             words = mantissas(gradient, self._shift)
             norm = _norm(words)
@@ -86,7 +86,7 @@ class Stepper:
 
         self._weights.keep()
         length = self._search_length
-        while (lowest := error_at(length)) >= evaluation.error and length - f.LOG.one >= r.SHORTEST:
+        while (lowest := error_at(length)) >= evaluation.error and length >= r.SHORTEST + f.LOG.one:
             length -= f.LOG.one
         for stride in r.SEARCH_STRIDES:
             while r.SHORTEST <= length + stride <= r.LONGEST:

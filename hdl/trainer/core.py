@@ -97,7 +97,7 @@ class TrainerCore(Core):
     def _sequencer(
         self, m: Module, registers: RegisterFile, inputs: Mapping[Input, Value]
     ) -> Sequencer:
-        """Settings that only the microcode reads go straight into its memory, to save flip-flops."""
+        """Settings that only the microcode reads go into its memory, to save flip-flops."""
         words = self.map.reset_values(self.image)
         program = assemble(self.params, {name: words[name] for name in Settings.WORDS})
         sequencer = Sequencer(program, inputs)

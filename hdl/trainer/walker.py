@@ -19,8 +19,8 @@ SETUP_CYCLES = 4
 
 
 class Walker(wiring.Component):
-    """While `ready`, a pulse on `set_row`, `set_mask` or `start` takes `order` as the address of the
-    samples to work on, the lanes to use, or a sweep to do.
+    """While `ready`, a pulse on `set_row`, `set_mask` or `start` takes `order` as the address of
+    the samples to work on, the lanes to use, or a sweep to do.
 
     A sweep takes `SETUP_CYCLES`, a cycle for each slot and each store, and the wait for its last
     store. `weight` must follow `weight_address` by three cycles. Forward sweeps must come in the
@@ -140,7 +140,7 @@ class Walker(wiring.Component):
                 m.d.sync += [units_left.eq(units_left - 1), running.eq(units_left != 1)]
 
     def _stores(self, m: Module) -> tuple[Value, Value]:
-        """When a finished sum is back and takes a cycle to be stored; and whether any is on its way."""
+        """When a finished sum takes a cycle to be stored; and whether any is on its way."""
         longest = lane.RESULT_STAGE + sigmoid_latency(self.params)
         coming = Signal(longest)
         finishing = self._go & self._last

@@ -13,7 +13,7 @@ UNKNOWN = -1
 
 
 class Rules:
-    """Each routine steps on the datapath's current batch; `accelerated`'s take `length` as given."""
+    """Each routine steps on the datapath's current batch; `accelerated` is given `length`."""
 
     def __init__(self, asm: Assembler, path: Datapath) -> None:
         self.asm, self.path = asm, path
