@@ -77,8 +77,9 @@ CURVATURE = 4.0
 MAX_HALVINGS = 8
 MINIMAX_BALANCE, L1_BALANCE = 0.5, 16.0
 """p doubles once the gradient costs the bound less than this many times what smoothing does."""
-FINEST_GAP = 2.0**-13
-"""The weights are too coarse to prove a smaller gap."""
+FINEST_GAP, GAP_PER_SWEEP = 2.0**-16, 2.0**-23
+"""The weights are too coarse to prove a gap below the first. How close they come depends on the
+problem, so that limit is raised by the second with each sweep."""
 
 # ---- The exchange unit --------------------------------------------------------------------------
 

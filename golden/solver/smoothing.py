@@ -8,6 +8,7 @@ from fpgafit.golden.formats import Floats
 from fpgafit.golden.solver.formats import (
     CURVATURE,
     FINEST_GAP,
+    GAP_PER_SWEEP,
     GRADIENT_SCALE,
     L1_BALANCE,
     MAX_HALVINGS,
@@ -66,7 +67,8 @@ class _Descent:
         while True:
             reading = self._sweep()
             target = total(job.setup.gap * job.lower)
-            floor = total(2.25 * job.margin, FINEST_GAP * job.lower)
+            finest = total(FINEST_GAP, job.sweeps * GAP_PER_SWEEP)
+            floor = total(2.25 * job.margin, finest * job.lower)
             if target < floor:
                 target = floor
             if total(job.upper, -job.lower, -target) < 0 or job.sweeps >= job.setup.max_sweeps:
@@ -110,18 +112,18 @@ class _Descent:
         mass, moment = total(mass), total(moment)
         job.sweeps += 1
         objective = self._objective()
-        softness = total(1 / self.sharpness)
+        softness = total(1 / 2 / self.sharpness)
         if self.minimax:
             root = total(inverse_root(mass))
             share, spent = total(root * root), moment
-            excess = total(total(log2(mass)) / 16)
+            excess = total(total(log2(mass)) / 8)
         else:
             share, spent = constants.per_row, total(mass, -moment)
-            excess = total(total(moment / 2, -mass) * share)
+            excess = total(total(moment, -2 * mass) * share)
         if job.setup.trace:
             job.emit_sizes(total(objective, excess * softness), total(job.engine.peak))
         # Each u was rounded down, by under one LSB; `share` is good to 12 bits.
-        spent = total(spent * total(share * (1 + 2.0**-10)), 1 / job.setup.params.operand.one)
+        spent = total(spent * total(share * (2 + 2.0**-9)), 2 / job.setup.params.operand.one)
         slack = total(spent * softness)
         scale = total(share * total(constants.spread * GRADIENT_SCALE))
         gradient = each(job.gradient(y, self.deep) * scale)
@@ -174,8 +176,8 @@ class _Descent:
         self._move(self.stride)
 
     def _aim(self, gradient: Floats) -> None:
-        headroom = total(8.0, -total(self.job.engine.peak))
-        reach = total(self.stride * total(2 / ceiling(headroom)))
+        headroom = total(4.0, -total(self.job.engine.peak) / 2)  # Half of what r has left.
+        reach = total(self.stride * total(1 / ceiling(headroom)))
         step = dot(-self.H * gradient)
         slope = inner(step * gradient)
         shrink = total(1 / ceiling(total(inner(np.abs(step)) * reach, 1 / 2)))

@@ -149,6 +149,8 @@ class Solver:
     def _run(self, B: Floats, start: Floats, headroom: float = 1.0) -> list[Fit]:
         """One job for each row of B, on what `start` leaves of it."""
         transport = self._open()
+        for size in np.abs(B * self._weights).max(axis=1):
+            checks.workable("b", size)
         targets = -self._residuals(start, B.T).T if start.any() else B
         targets = targets * self._weights
         scales = np.abs(targets).max(axis=1) * _FILL * headroom
@@ -180,7 +182,8 @@ class Solver:
         errors = np.abs(residuals * self._weights)
         objective = _objective(errors, self._norm)
         per_row = _objective(np.ones_like(b), self._norm)
-        bound, status = min(answer.bound * per_row, objective), answer.status
+        bound = min(answer.bound * per_row, objective) if self._matrix.complete else 0.0
+        status = answer.status
         if plan is None and status is not Status.OVERFLOW:
             terms = (np.abs(self._A) @ np.abs(x) + np.abs(b)) * self._weights
             if objective <= (1 + self._gap) * bound or errors.max() <= _ROUNDING * terms.max():

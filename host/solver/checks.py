@@ -34,6 +34,15 @@ def real_array(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> F
     return array
 
 
+def workable(name: str, size: float) -> None:
+    """Refuse data whose largest entry is so extreme that x might not fit a float64."""
+    if size and not 1 / _LARGEST <= size <= _LARGEST:
+        raise InputError(
+            f"the largest entry in {name} is {size:g}: "
+            f"rescale it to between {1 / _LARGEST:g} and {_LARGEST:g}"
+        )
+
+
 def shaped(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> np.ndarray:
     """`values` as an array of the right shape and a real type, without copying an array."""
     if np.ma.is_masked(values):

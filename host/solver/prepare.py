@@ -20,10 +20,11 @@ from fpgafit.golden.solver.registers import (
     register_map,
     unpack,
 )
-from fpgafit.solver import accurate
+from fpgafit.solver import accurate, checks
 
 RANK_TOLERANCE = 2.0**-44
 """Directions of the scaled A that are weaker than this, against its strongest, are left out."""
+_DEPENDENT = 2.0**-49  # Columns that are dependent but for rounding leave less than this.
 _SHORT_CONDITION = 2.0**11  # Up to here, a transform of one limb leaves Q orthogonal enough.
 _SAFETY = 1 + 2.0**-9  # Covers the step unit's 14-bit square roots wherever a radius is used.
 
@@ -42,6 +43,8 @@ class Prepared:
     constants: Constants
     x_gain: float = 1.0
     """A further factor on every x; 1 unless the method is Euler."""
+    complete: bool = True
+    """False if a direction was left out that is too weak to use, yet stronger than rounding."""
 
     def image(
         self,
@@ -117,7 +120,9 @@ def prepare(params: SolverParams, A: Floats, b_error: float = 0.0) -> Prepared:
     z_error = 2.0 ** (word_exponent + 1)
     error = b_error + rank * (4 * x_error + z_error) + 2.0**-18
     constants = _constants(params, Q, spread, error)
-    return Prepared(params, Method.FAST, rank, Q, transform, shifts - scales + word_exponent, constants)
+    complete = bool(np.all(strengths[rank:] < _DEPENDENT * strengths[0]))
+    exponents = shifts - scales + word_exponent
+    return Prepared(params, Method.FAST, rank, Q, transform, exponents, constants, complete=complete)
 
 
 def as_given(params: SolverParams, A: Floats) -> Prepared:
@@ -140,6 +145,8 @@ def as_given(params: SolverParams, A: Floats) -> Prepared:
 
 
 def _check_size(params: SolverParams, A: Floats) -> None:
+    for column, size in enumerate(np.abs(A).max(axis=0)):
+        checks.workable(f"column {column} of A", size)
     if not params.holds(*A.shape):
         raise InputError(
             f"the matrix has {A.shape[0]} rows and {A.shape[1]} columns, "

@@ -42,6 +42,6 @@ def decode(reply: Reply, matrix: Prepared, full_scale: float) -> Answer:
         sweeps,
         cycles,
         x=np.ldexp(x * (full_scale / SAMPLE.one * matrix.x_gain), matrix.x_exponents),
-        bound=max(float(SUM.decode(bound)), 0.0) * unit,
+        bound=max(float(SUM.decode(bound)), 0.0) * float(unit),
         trace=SUM.decode(trace).reshape(-1, 2) * (unit * unit if euler else unit, unit),
     )

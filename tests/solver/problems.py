@@ -101,3 +101,17 @@ def assert_optimal(fit, best, gap=1e-3, label=""):
     assert fit.lower_bound <= best * (1 + 1e-7), label
     assert best * (1 - 1e-7) <= fit.objective <= best * (1 + gap), label
     assert fit.objective <= (1 + gap) * fit.lower_bound, label
+
+
+WORKED_A, WORKED_B = np.array([[1.0, 1], [2, 3], [4, 1]]), np.array([4.0, 7, 9])
+
+
+def varied_jobs(params, count, first_seed=0, full=False):
+    """Problems with options that take every method and criterion in turn."""
+    for seed in range(first_seed, first_seed + count):
+        problem = random_problem(seed, params, full)
+        options = {"norm": problem.norm, "trace": seed % 7 == 6}
+        if seed % 5 == 4:
+            norm = "linf" if seed % 2 else "l2"
+            options = {"norm": norm, "method": "euler", "max_sweeps": 12, "trace": True}
+        yield problem.A, problem.b, options

@@ -3,6 +3,7 @@
 from fpgafit.golden.solver.formats import (
     CURVATURE,
     FINEST_GAP,
+    GAP_PER_SWEEP,
     GRADIENT_SCALE,
     L1_BALANCE,
     MAX_HALVINGS,
@@ -34,7 +35,7 @@ gradient = job.measured
 sharpness, softness, stride, radius, balance = scalars("sharpness softness stride radius balance")
 spare, tilt, slope, halvings = scalars("spare tilt slope halvings")
 objective, mass, share, slack, drop, target = scalars("objective mass share slack drop target")
-error, distance = scalars("error distance")
+error, distance, finest = scalars("error distance finest")
 
 
 def write(a: Assembler) -> None:
@@ -77,7 +78,6 @@ def _start(a: Assembler) -> None:
     a.label("new_sharpness")
     a.set(softness, inverse_ceiling(sharpness))
     a.send(Sink.SHARPNESS, sharpness)
-    a.set(softness, softness * 2)
     a.set(halvings, -1)  # No step has been taken.
 
 
@@ -90,11 +90,11 @@ def _weigh(a: Assembler) -> None:
         a.set(t0, inverse_root(mass))
         a.set(excess, log2(mass))
         a.set(share, t0 * t0)
-        a.set(excess, excess / 16)
+        a.set(excess, excess / 8)
         a.jump("weighed")
     _gradient(a, Weighting.LINEAR)
     a.set(objective, read(Port.TOTAL))
-    a.set(excess, moment / 2 - mass)
+    a.set(excess, moment - 2 * mass)
     a.set(slack, mass - moment)
     a.set(share, constants.per_row)
     a.set(objective, objective * constants.per_row)
@@ -119,10 +119,11 @@ def _bound(a: Assembler) -> None:
     upper, lower = t2, t2
     a.set(t0, constants.spread * GRADIENT_SCALE)
     a.set(error, margin + objective * RESOLUTION)
-    a.set(t1, share * (1 + 2.0**-10))
+    a.set(t1, share * (2 + 2.0**-9))
+    a.set(finest, FINEST_GAP + sweeps * (GAP_PER_SWEEP / SWEEP_UNIT))
     a.set(t0, share * t0)
     a.set(upper, objective + error)
-    a.set(slack, slack * t1 + 1 / a.params.operand.one)
+    a.set(slack, slack * t1 + 2 / a.params.operand.one)
     a.set(gradient[j], job.gradient[j] * t0)
     a.set(slack, slack * softness)
     with a.when(upper - job.upper):
@@ -140,7 +141,7 @@ def _bound(a: Assembler) -> None:
 def _decide(a: Assembler) -> None:
     """Stop, or take back half of a step that overshot."""
     a.set(target, gap * job.lower)
-    a.set(t0, 2.25 * margin + job.lower * FINEST_GAP)
+    a.set(t0, 2.25 * margin + job.lower * finest)
     with a.when(target - t0):
         a.set(target, t0)
     a.jump("verdict", job.upper - job.lower - target)
@@ -198,11 +199,10 @@ def _descend(a: Assembler) -> None:
     a.label("aim")
     a.set(reach, read(Port.PEAK))
     a.set(step[i], -H[i, j] * gradient[j])
-    a.set(reach, 8 - reach)
+    a.set(reach, 4 - reach / 2)
     a.set(slope, step[j] * gradient[j])
     a.set(reach, inverse_ceiling(reach))
     a.set(size, absolute(step[j]))
-    a.set(reach, reach * 2)
     a.set(previous[j], gradient[j])
     a.set(reach, stride * reach)
     a.set(halvings, 0)
