@@ -63,8 +63,8 @@ def read_design(path: str, args: argparse.Namespace) -> Design:
         values, names = _powers(values, names, args.degree, most - (not args.no_intercept))
     if not args.no_intercept:
         values, names = np.column_stack([np.ones(len(table)), values]), ["intercept", *names]
-    if not names:
-        raise InputError("the model has no terms")
+    if not names or not inputs:
+        raise InputError("the model has no terms" if inputs else f"{table.source}: has no inputs")
     return Design(table, inputs, target, values, names, _weights(table, weight))
 
 
@@ -78,7 +78,7 @@ def _choose_columns(
             raise InputError(f"{table.names[target]!r} is both the weights and the target")
         return [c for c in inputs if c != weight or args.columns is not None], target
     if args.columns is None:
-        return (free[:-1], free[-1]) if len(free) > 1 else (free, None)
+        return (table.without_words(free[:-1]), free[-1]) if len(free) > 1 else (free, None)
     inputs = table.select(args.columns)
     return inputs, free[-1] if free and free[-1] not in inputs else None
 

@@ -5,6 +5,7 @@ Only the chosen one is imported.
 """
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -19,6 +20,7 @@ COMMANDS = {
     "train": "train a neural network on a table",
     "predict": "run a trained network on a table",
     "verilog": "write a core as Verilog, with its C header",
+    "export": "write a prepared matrix or model as a C array",
     "build": "build a bitstream for a board",
     "flash": "load a bitstream into a board",
     "doctor": "report which tools and boards are present",
@@ -28,6 +30,8 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command line and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Labels must survive a pipe in any locale.
+        sys.stdout.reconfigure(encoding="utf-8")
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
         args = build_parser(chosen=arguments[0] if arguments else None).parse_args(arguments)

@@ -13,6 +13,7 @@ from fpgafit.tables.rows import MAX_PREAMBLE, Format, Row
 SPACE = " "
 """The delimiter that stands for any run of spaces and tabs."""
 
+_DELIMITERS = "\t;|,"  # The first wins a tie.
 _MAX_LINE = 100_000
 _SAMPLE_LINES = 40
 
@@ -25,11 +26,11 @@ def find_delimiter(text: str, form: Format) -> str:
     head = [line.strip() for line in islice(_lines(text), start, start + 2 * MAX_PREAMBLE)]
     head = [line for line in head if line and not line.startswith("#")]
     sample = [line for line in head if any(map(str.isdigit, line))][-_SAMPLE_LINES:]
-    candidates = [delimiter for delimiter in "\t;|," if _separates(sample, delimiter)]
-    if not candidates:
-        return SPACE if _separates(sample, SPACE) else "\t" if "\t" in "".join(sample) else ";"
-    best = max(candidates, key=lambda delimiter: _digits_in_numbers(sample, delimiter))
-    if best == "," and _commas_may_be_decimal(sample):
+    candidates = [delimiter for delimiter in _DELIMITERS if _separates(sample, delimiter)]
+    if not candidates and _separates(sample, SPACE):
+        return SPACE
+    best = max(candidates or _DELIMITERS, key=lambda choice: _digits_in_numbers(sample, choice))
+    if best == "," and candidates and _commas_may_be_decimal(sample):
         if form.decimal == "," or _separates(sample, SPACE):
             return SPACE
         titles = [line for line in head if not is_number(line)]

@@ -10,14 +10,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from fpgafit.golden.errors import InputError
-from fpgafit.tables.numbers import is_number
+from fpgafit.tables.numbers import is_missing, is_number
 from fpgafit.tables.rows import Cell, Format, Row, quoted
 
 _SAMPLE_ROWS = 200
 _COMMENT = re.compile(r"(?:#+|%+|//|```)\s*")
-_MISSING = re.compile(
-    r"[-+]?(?:nan|inf|infinity)|n/a|null|-+|\?|#(?:N/A|[A-Z/0]+[!?])", re.IGNORECASE
-)
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-%]|°\s?[CF]?|deg ?[CF]?|rad|dB\w?|ppm|LSB|counts?|units?|min"
     r"|[pnuµμmckMG]?(?:[msgAVWKNΩ]|Hz|Pa|bar|[Oo]hms?)(?:/\w+)?"
@@ -104,7 +101,7 @@ def _find_data(rows: list[Row]) -> tuple[list[Row], list[int], int]:
 
 
 def _is_failed_reading(cell: Cell) -> bool:
-    return cell == "" or bool(_MISSING.fullmatch(str(cell)) or re.match(r"[-+<>]?\d", str(cell)))
+    return cell == "" or bool(is_missing(cell) or re.match(r"[-+<>]?\d", str(cell)))
 
 
 def _is_units(row: Row) -> bool:
@@ -182,7 +179,7 @@ def _is_comment(row: Row) -> bool:
     text = str(row.cells[0])
     if set(text) == {"#"} and len(text) > 2:  # A spreadsheet's too narrow cell, or a ruler.
         return not any(map(is_number, row.cells))
-    return bool(_COMMENT.match(text)) and not _MISSING.fullmatch(text)
+    return bool(_COMMENT.match(text)) and not is_missing(text)
 
 
 def _uncommented(row: Row) -> Row:

@@ -18,6 +18,9 @@ _PATTERNS = {
     )
     for mark, mantissa in _MANTISSAS.items()
 }
+_MISSING = re.compile(
+    r"[-+]?(?:nan|inf|infinity)|n/a|null|-+|\?|#(?:N/A|[A-Z/0]+[!?])", re.IGNORECASE
+)
 _TO_PYTHON = {
     mark: str.maketrans(f"{mark}−dD", ".-ee", _OTHER[mark] + _SPACERS) for mark in _PATTERNS
 }
@@ -35,6 +38,11 @@ def parse(cell: Cell, mark: str) -> float | None:
 def is_number(cell: Cell) -> bool:
     """Whether the cell is a number under either decimal mark."""
     return isinstance(cell, float) or any(p.fullmatch(cell) for p in _PATTERNS.values())
+
+
+def is_missing(cell: Cell) -> bool:
+    """Whether the cell is what programs write for a number that they do not have."""
+    return _MISSING.fullmatch(str(cell)) is not None
 
 
 def is_ambiguous(cell: Cell) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,7 @@ def tidy(cell: Cell) -> str:
 
 
 def _folded(text: str) -> str:
-    return tidy(unicodedata.normalize("NFKC", text)).casefold()
+    return tidy(unicodedata.normalize("NFKC", text).replace("_", " ")).casefold()
 
 
 class Table:
@@ -60,16 +60,27 @@ class Table:
         return found
 
     def split(self, target: str | None, columns: Sequence[str] | None) -> tuple[list[int], int]:
-        """The input columns (by default all the others) and the target (by default the last)."""
+        """The input columns (by default the other numbers) and the target (by default the last)."""
         output = len(self.names) - 1 if target is None else self.find(target)
         if columns is None:
-            return [column for column in range(len(self.names)) if column != output], output
+            return self.without_words(c for c in range(len(self.names)) if c != output), output
         inputs = self.select(columns)
         if output in inputs:
             raise InputError(
                 f"{self.names[output]!r} is both an input and the target; choose another --target"
             )
         return inputs, output
+
+    def without_words(self, columns: Iterable[int]) -> list[int]:
+        """The columns, less any that holds only words, such as remarks. Those are reported."""
+        kept = []
+        for column in columns:
+            cells = [str(cell) for cell in self._columns[column] if cell != ""]
+            if cells and all(cell[0].isalpha() and not numbers.is_missing(cell) for cell in cells):
+                self._report(f"{self.names[column]!r} holds words, not numbers: left out")
+            else:
+                kept.append(column)
+        return kept
 
     def select(self, names: Sequence[str]) -> list[int]:
         """The columns with these names or numbers, each of which may be given once."""
@@ -88,6 +99,8 @@ class Table:
             return self._match_in_order(inputs, target)
         found = [self._named(name) for name in inputs]
         if None not in found:
+            if not self.has_header and len(self.names) > len(inputs) + 1:
+                self._report(f"has no header; the inputs are taken from {', '.join(inputs)}")
             return [column for column in found if column is not None]
         if self.has_header and not all(name.startswith("column ") for name in inputs):
             raise self._no_column(inputs[found.index(None)])

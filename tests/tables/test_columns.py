@@ -38,6 +38,13 @@ def test_bad_choice(table_of, target, columns, message):
         table_of("a,b\n1,2\n").split(target, columns)
 
 
+def test_only_columns_of_words_are_left_out(table_of):
+    notes = []
+    table = table_of("id,x,failed,mass,y\nS1,1,NaN,2 g,3\nS2,2,NaN,3 g,4\n", report=notes.append)
+    assert table.split(None, None) == ([1, 2, 3], 4)
+    assert notes[0].endswith("'id' holds words, not numbers: left out")
+
+
 def test_repeated_names_are_told_apart(table_of):
     assert table_of("V,V,y\n1,2,3\n").names == ("V (column 1)", "V (column 2)", "y")
 

@@ -29,6 +29,7 @@ def test_standard_input(monkeypatch):
     [
         ("x\n1,5\n2,5\n", Format(decimal=","), [[1.5], [2.5]]),
         ("x\n1,5\n2,5\n", Format(delimiter=","), [[1, 5], [2, 5]]),
+        ("x\n1.234\n2.345\n", Format(), [[1.234], [2.345]]),
         ("1,5\n2,5\n", Format(), [[1, 5], [2, 5]]),
         ("x;y\n1.234;2\n2.345;3\n", Format(decimal="."), [[1.234, 2], [2.345, 3]]),
         ("x;y\n1.234;2\n2.345;3\n", Format(decimal=","), [[1234, 2], [2345, 3]]),

@@ -24,6 +24,7 @@ def read_all(path, **options):
         ("x,y\n1,2\n3,\n5,6\n", "line 3, column 2 (y): the cell is empty"),
         ("x,y\n,2\n3,4\n5,6\n", "line 2, column 1 (x): the cell is empty"),
         ("x\ty\tz\n1\t2\t3\n4\t\t6\n", "line 3, column 2 (y): the cell is empty"),
+        ("x,y\n1.5,\n3,\n", "line 2, column 2 (y): the cell is empty"),
         ("x,y,z\n1,2,\n3,4,\n", "line 2, column 3 (z): the cell is empty"),
         ("x,y\n\n1,2\n3,abc\n5,6\n", "line 4, column 2 (y): 'abc' is not a number"),
         ("x,y\nca. 1,2\n3,4\n5,6\n", "line 2, column 1 (x): 'ca. 1' is not a number"),
