@@ -38,3 +38,8 @@ def hardware(core: str, params: object, image: Image | None = None) -> "Core":
     """The core itself, with `image` baked in."""
     component: Core = resolve_name(hardware_name(core))(params, image)
     return component
+
+
+def constants(core: str, params: object) -> dict[str, int]:
+    """The formats and codes that firmware needs besides the register map."""
+    return dict(resolve_name(f"fpgafit.golden.{core}.registers:constants")(params))

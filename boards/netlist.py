@@ -10,10 +10,11 @@ from amaranth.lib import wiring
 from fpgafit.boards.tools import run_tool
 
 # `proc` leaves no `always @*` block, which a SystemVerilog simulator would not run at time zero.
+# Aliases go first: with them, Yosys 0.71 can stop at "Conflicting init values".
 _TO_VERILOG = """
-read_rtlil design.il; hierarchy -top {name}; proc -norom; flatten
-delete t:$scopeinfo; opt; wreduce; memory_collect; opt_clean
-setattr -unset src -unset hdlname -unset unused_bits
+read_rtlil design.il; hierarchy -auto-top; proc -norom; flatten; delete t:$scopeinfo
+opt_clean -purge; opt -purge; wreduce; memory_collect; opt_clean -purge
+setattr -unset src -unset hdlname -unset unused_bits -unset full_case
 attrmap -modattr -remove generator -remove top
 write_verilog -noparallelcase design.v
 """
@@ -42,7 +43,7 @@ def to_verilog(component: wiring.Component, name: str = "top", platform: object 
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / "design.il").write_text(to_rtlil(component, name, platform))
-        run_yosys(_TO_VERILOG.format(name=name), folder)
+        run_yosys(_TO_VERILOG, folder)
         text = (folder / "design.v").read_text()
     text = _NOISE.sub("", text)
     # Only a memory's read register has no initial value, because block RAM cannot give it one.

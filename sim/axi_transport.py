@@ -2,6 +2,7 @@
 
 import logging
 import random
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -27,6 +28,7 @@ class AxiTransport(BenchTransport):
 
     def attach(self, stall: float) -> tuple[Any, Any, Any]:
         logging.getLogger(f"cocotb.{self.dut._name}").setLevel(logging.WARNING)
+        warnings.filterwarnings("ignore", category=DeprecationWarning, module="cocotbext")
         return _Lite(self.dut, stall), _Source(self.dut, stall), _Sink(self.dut, stall)
 
 

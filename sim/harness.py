@@ -72,7 +72,9 @@ def run_bench(
         )
         runner.test(bench, design.top, seed=seed, test_filter=tests, results_xml=str(results))
     except SystemExit as stop:  # How the runner reports failed tests and a missing simulator.
-        raise BenchError(f"{bench} failed ({stop}); replay with SEED={seed} WAVES=1") from None
+        raise BenchError(
+            f"{bench} failed (exit: {stop}); replay with SEED={seed} WAVES=1"
+        ) from None
     count, failed = get_results(results)
     if failed or not count:
         raise BenchError(f"{bench}: {failed} of {count} tests failed; replay with SEED={seed}")

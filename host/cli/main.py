@@ -21,6 +21,7 @@ COMMANDS = {
     "predict": "run a trained network on a table",
     "verilog": "write a core as Verilog, with its C header",
     "export": "write a prepared matrix or model as a C array",
+    "weights": "make a model file from the weights read out of a trainer",
     "build": "build a bitstream for a board",
     "flash": "load a bitstream into a board",
     "doctor": "report which tools and boards are present",

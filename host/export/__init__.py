@@ -1,1 +1,1 @@
-"""The cores as Verilog, C headers and FuseSoC files."""
+"""A core as files for someone else's design: Verilog, C header, register table and FuseSoC core."""

@@ -1,0 +1,48 @@
+"""A matrix, prepared for a solver that is fed whole numbers."""
+
+from collections.abc import Sequence
+
+from fpgafit.export.configuration import Configuration
+from fpgafit.golden.errors import InputError
+from fpgafit.golden.formats import Floats
+from fpgafit.golden.solver.latency import worst_case_cycles
+from fpgafit.golden.solver.params import SolverParams
+from fpgafit.golden.solver.registers import DEFAULT_GAP, DEFAULT_SWEEPS, SWEEP_BITS, Norm
+from fpgafit.solver import checks
+from fpgafit.solver.prepare import prepare
+
+
+def with_matrix(
+    params: SolverParams,
+    A: Floats,
+    terms: Sequence[str],
+    weights: Floats | None = None,
+    norm: str = "linf",
+    gap: float = DEFAULT_GAP,
+    max_sweeps: int = DEFAULT_SWEEPS,
+) -> Configuration:
+    """A solver that fits each frame of b to the columns of A, which `terms` names."""
+    criterion, gap = checks.choice("norm", norm, Norm), checks.positive("gap", gap)
+    max_sweeps = checks.count("max_sweeps", max_sweeps, (1 << SWEEP_BITS) - 1)
+    A = checks.real_array("A", A, (None, len(terms)))
+    matrix = prepare(params, A * checks.row_weights(weights, len(A))[:, None])
+    if not matrix.complete:
+        raise InputError(
+            "the matrix's columns are so nearly dependent that the core's bound would not hold: "
+            "give --center, or drop a term"
+        )
+    exponents = matrix.x_exponents.tolist()
+    notes = [
+        f"Holds a {len(A)} x {len(terms)} matrix of rank {matrix.rank}: norm {norm}, gap {gap:g}, "
+        f"at most {max_sweeps} sweeps.",
+        "For b in whole LSBs, a reply begins with these signed 64-bit words:",
+        *(f"  word {n} * 2^{exponents[n]} = {term}" for n, term in enumerate(terms)),
+    ]
+    if weights is not None:
+        notes.append("The rows are weighted: send each entry of b multiplied by its row's weight.")
+    constants = {"matrix_rows": len(A), "matrix_columns": len(terms)}
+    constants["worst_case_cycles"] = worst_case_cycles(params, *A.shape, max_sweeps)
+    constants |= {f"x{n}_exponent": exponent for n, exponent in enumerate(exponents)}
+    return Configuration(
+        "solver", params, matrix.image(criterion, gap, max_sweeps), notes, constants
+    )
