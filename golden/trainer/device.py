@@ -99,6 +99,7 @@ class TrainerDevice(Device):
         settings = Settings(
             rule=Rule(self["method.rule"]),
             resume=bool(self["method.resume"]),
+            hurry=bool(self["method.hurry"]),
             **{name: self[name] for name in Settings.WORDS},
         )
         if not self._samples or (settings.resume and not self._has_weights):

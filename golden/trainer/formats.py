@@ -33,8 +33,8 @@ GUARD_BITS = MASTER.fraction - WEIGHT.fraction
 GRADIENT_FRACTION = DELTA.fraction + ACTIVATION.fraction
 ENERGY_FRACTION = 2 * ACTIVATION.fraction + 1  # The extra bit is the half in ½ Σ e².
 
-FULL = ACTIVATION.one - 1
-"""The top of the sigmoid's range: `FULL - y` is `y` with its bits inverted, and needs no adder."""
+ALMOST_ONE = ACTIVATION.one - 1
+"""The 1 in a sigmoid's slope y(1 - y): taking y from it inverts y's bits, and needs no adder."""
 
 ERROR_MANTISSA_BITS = 16
 """The error is an IEEE 754 single with this many significant bits, rounded down."""
@@ -45,7 +45,7 @@ INFINITY = 0xFF << ERROR_FRACTION_BITS
 
 def sigmoid_span(x: Floats) -> Floats:
     """The sigmoid from -16 to 16: far enough for a saturated unit to have no slope left."""
-    return FULL / ACTIVATION.one / (1 + np.exp(16 - 32 * x))
+    return 1 / (1 + np.exp(16 - 32 * x))
 
 
 SIGMOID = Table(sigmoid_span, segment_bits=8, blend_bits=7, fraction=ACTIVATION.fraction)

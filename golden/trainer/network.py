@@ -11,9 +11,9 @@ from fpgafit.golden.arithmetic import lookup, round_shift, saturate
 from fpgafit.golden.formats import Ints
 from fpgafit.golden.trainer.formats import (
     ACTIVATION,
+    ALMOST_ONE,
     DELTA,
     ENERGY_FRACTION,
-    FULL,
     LOG,
     SIGMOID,
     SUM,
@@ -106,4 +106,5 @@ def _narrow(exact: Ints, places: int) -> Ints:
 def _times_slope(deltas: Ints, activations: Ints, boost: bool) -> Ints:
     """deltas · y · (1 - y), as two rounded products."""
     partial = round_shift(deltas * activations, ACTIVATION.fraction)
-    return _narrow(partial * (FULL - activations), (WEIGHT if boost else ACTIVATION).fraction)
+    rest = np.maximum(ALMOST_ONE - activations, 0)
+    return _narrow(partial * rest, (WEIGHT if boost else ACTIVATION).fraction)

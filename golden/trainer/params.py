@@ -79,6 +79,7 @@ class TrainerParams:
     max_hidden: int
     max_outputs: int
     spram: bool = False  # Put each lane's memory in an iCE40 UltraPlus SPRAM.
+    fast_clock: bool = True  # Spend flip-flops on reaching 100 MHz. No result depends on it.
 
     def __post_init__(self) -> None:
         if self.lanes not in (2, 4, 8, 16, 32, 64):

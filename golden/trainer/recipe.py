@@ -41,6 +41,7 @@ class Settings:
 
     rule: Rule = Rule.ACCELERATED
     resume: bool = False
+    hurry: bool = False  # Leave out the measurement after the last epoch allowed.
     goal: int = 0  # An error word; zero means "until progress settles".
     max_epochs: int = 1000
     batch_size: int = 16
@@ -56,7 +57,7 @@ FIRST_SEED = 0x2545F491
 
 # The gradient's shared exponent is moved until the mantissas' norm has this many bits.
 NORM_BITS_LEAST, NORM_BITS_AIM, NORM_BITS_MOST = 11, 12, 13
-FIRST_SHIFT = 12
+FIRST_SHIFT = 21  # Too high costs one more pass over the gradient; too low can cost several.
 
 # attenuation = log2(norm of the mantissas) - log2(step length) - STEP_BIAS
 STEP_BIAS = (f.MASTER.fraction - f.STEP_HEADROOM) * f.LOG.one
@@ -74,7 +75,7 @@ PATIENCE, PUBLISHED_PATIENCE = 15, 250
 FLOOR_LABELS, FLOOR_VALUES = log_word(2**-9), log_word(2**-20)
 
 # The safeguards of `accelerated`, all as logarithms.
-FIRST_SPREAD = log_word(6)  # First-layer weights start within ± this / inputs.
+FIRST_SPREAD = log_word(4)  # First-layer weights start within ± this / inputs.
 # A mini-batch step is longer than β · (mean error)^(1/r) by this times the weights^¼.
 LENGTH_LABELS, LENGTH_VALUES = log_word(0.5), log_word(0.2)
 SHRINK, REGAIN = log_word(1 / 0.8), log_word(1.05)

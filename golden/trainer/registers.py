@@ -92,6 +92,7 @@ def _settings(params: TrainerParams) -> tuple[Register, ...]:
     method = (
         Field("rule", 2, "The training rule.", default.rule, choices=Rule),
         Field("resume", 1, "Start from the weights in the core, and never from random ones."),
+        Field("hurry", 1, "After `max_epochs`, keep the last weights without measuring their E."),
     )
     batch_size = min(default.batch_size, params.max_samples)
     fields = (
@@ -113,7 +114,11 @@ def _results(params: TrainerParams) -> tuple[Register, ...]:
     fields = (
         Field("samples", params.sample_bits, "Samples stored."),
         Field("outcome", 3, "Why the last training run stopped.", choices=Outcome),
-        Field("error", 31, "E of the weights that it left, as an IEEE single."),
+        Field(
+            "error",
+            31,
+            "E of the weights that it left, as an IEEE single; infinity if not measured.",
+        ),
         Field("epochs", EPOCH_BITS, "Its epochs, restarts included."),
         Field("steps", 32, "Its weight updates, restarts included, modulo 2³²."),
         Field(

@@ -78,7 +78,7 @@ class Stepper:
                 return words, norm
 
     def _search(self, evaluation: Evaluation, words: Ints, norm: int) -> None:
-        """Shorten the last step until the error falls, then walk to the lowest error on the line."""
+        """Shorten the last step until the error falls, then walk to the lowest on the line."""
 
         def error_at(length: int) -> int:
             self._weights.restore(steps(words, _attenuation(norm, length)))

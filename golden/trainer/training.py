@@ -61,9 +61,15 @@ class Training:
             else:
                 self._pass()
             self.epochs += 1
+            if settings.hurry and self.epochs == settings.max_epochs:
+                self.error = f.INFINITY
+                return self._conclude(Outcome.EPOCH_LIMIT)
             self._evaluate()
             yield self.error
-        self._finish(outcome)
+        if self._accelerated:
+            self.error = self._best
+            self.weights.restore()
+        return self._conclude(outcome)
 
     def _start_afresh(self) -> None:
         """Forget the progress so far and, unless resuming, the weights."""
@@ -136,9 +142,6 @@ class Training:
             left -= len(batch)
             self.steps += 1
 
-    def _finish(self, outcome: Outcome) -> None:
-        if self._accelerated:
-            self.error = self._best
-            self.weights.restore()
+    def _conclude(self, outcome: Outcome) -> None:
         overflow = self.weights.clipped and outcome is not Outcome.CONVERGED
         self.outcome = Outcome.OVERFLOW if overflow else outcome

@@ -61,6 +61,7 @@ class TrainerCore(Core):
             Input.HAS_WEIGHTS: loaded,
             Input.RULE: registers["method.rule"],
             Input.RESUME: registers["method.resume"],
+            Input.HURRY: registers["method.hurry"],
             **_readable(registers, layout, ring, path),
         }
         m.submodules.sequencer = sequencer = self._sequencer(m, registers, inputs)
@@ -100,7 +101,7 @@ class TrainerCore(Core):
         """Settings that only the microcode reads go into its memory, to save flip-flops."""
         words = self.map.reset_values(self.image)
         program = assemble(self.params, {name: words[name] for name in Settings.WORDS})
-        sequencer = Sequencer(program, inputs)
+        sequencer = Sequencer(program, inputs, self.params.fast_clock)
         m.d.comb += sequencer.poked.eq(self.bus.w_data)
         for address, name in enumerate(Settings.WORDS):
             with m.If(registers.written[name]):

@@ -67,6 +67,7 @@ class Input(IntEnum):
     LAST_SLOT = auto()
     RULE = auto()
     RESUME = auto()
+    HURRY = auto()
     ERROR = auto()  # The meter's two readings.
     LOG = auto()
     STORED = auto()  # The updater's.

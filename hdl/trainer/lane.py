@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, enum, memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from fpgafit.golden.trainer.formats import ACTIVATION, WEIGHT, WORD_BITS
+from fpgafit.golden.trainer.formats import ACTIVATION, SIGMOID, WEIGHT, WORD_BITS
 from fpgafit.golden.trainer.params import TrainerParams
 from fpgafit.hdl.arith.multiplier import multiply
 from fpgafit.hdl.arith.ops import narrow, register, saturate
@@ -85,7 +85,7 @@ class Lane(wiring.Component):
                 "chain_in": In(chain_shape(number)),
                 "chain_out": Out(chain_shape(number + 1)),
                 "drained": Out(WORD),
-                "sigmoid": In(ACTIVATION.fraction),
+                "sigmoid": In(SIGMOID.value_bits),
             }
         )
 
@@ -143,8 +143,10 @@ class Lane(wiring.Component):
 
         is_label = word[: len(slot.index)] == slot.index
         one = active & (slot.one | slot.match & is_label)
-        fraction = (active & slot.flip).replicate(ACTIVATION.fraction)
-        operand = Mux(active & slot.read, word, 0) ^ Cat(fraction, one)
+        # Flipping inverts a sigmoid's fraction, except that it turns exactly one into zero.
+        flip, is_one = active & slot.flip, word[ACTIVATION.fraction]
+        inverted = Cat((flip & ~is_one).replicate(ACTIVATION.fraction), one | flip & is_one)
+        operand = Mux(active & slot.read, word, 0) ^ inverted
         return narrow(operand, WORD_BITS), Mux(slot.use_held, held, slot.value)
 
     def _reaches(self, lane: Value) -> Value:

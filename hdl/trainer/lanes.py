@@ -8,10 +8,10 @@ from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from fpgafit.golden.trainer.formats import ACTIVATION, SIGMOID, SUM
+from fpgafit.golden.trainer.formats import SIGMOID, SUM
 from fpgafit.golden.trainer.params import TrainerParams
 from fpgafit.hdl.arith.dsp_lookup import DspLookup
-from fpgafit.hdl.arith.ops import narrow, register, saturate
+from fpgafit.hdl.arith.ops import register, saturate
 from fpgafit.hdl.trainer.lane import OPERAND_STAGE, SUM_STAGE, Lane, chain_shape, slot_layout
 
 FAN = 4
@@ -71,7 +71,7 @@ class Lanes(wiring.Component):
         m.submodules.sigmoid = sigmoid = DspLookup(SIGMOID)
         m.d.comb += sigmoid.argument.eq(register(m, Cat(weighted[:-1], ~weighted[-1]), "argument"))
 
-        copies = [narrow(sigmoid.value, ACTIVATION.fraction)]
+        copies = [Value.cast(sigmoid.value)]
         for _ in range(_levels(len(lanes)) - 1):
             copies = [_copy(m, source) for source in copies for _ in range(FAN)]
         for lane in lanes:

@@ -30,9 +30,8 @@ class Meter(wiring.Component):
 
     def __init__(self, params: TrainerParams) -> None:
         self._bits = params.total_bits
-        # The iCE40 is short of cells, and the ECP5 of time.
         self._normaliser = Normaliser(
-            1 + self._bits, 1 + f.ERROR_MANTISSA_BITS, steps_per_cycle=3 if params.spram else 1
+            1 + self._bits, 1 + f.ERROR_MANTISSA_BITS, steps_per_cycle=1 if params.fast_clock else 3
         )
         self.latency = 1 + self._normaliser.latency + Lookup.LATENCY
         super().__init__(

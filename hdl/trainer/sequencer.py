@@ -14,7 +14,7 @@ from fpgafit.hdl.arith.multiplier import Multiplier, multiply
 from fpgafit.hdl.arith.ops import narrow, register
 from fpgafit.hdl.trainer.assembler import Program
 from fpgafit.hdl.trainer.isa import INSTRUCTION, STACK_DEPTH, TRANSFER, Input, Op, Output, Wait
-from fpgafit.hdl.trainer.storage import Ram
+from fpgafit.hdl.trainer.storage import Ram, after_ram
 
 WORD = signed(32)
 SHIFT_BITS = 4
@@ -37,8 +37,8 @@ class Sequencer(wiring.Component):
     poke_address: Signal
     poked: Signal
 
-    def __init__(self, program: Program, inputs: Mapping[Input, Value]) -> None:
-        self.program, self.inputs = program, inputs
+    def __init__(self, program: Program, inputs: Mapping[Input, Value], fast_clock: bool) -> None:
+        self.program, self.inputs, self.fast_clock = program, inputs, fast_clock
         super().__init__(
             {
                 "clear": In(len(Wait)),
@@ -121,7 +121,9 @@ class Sequencer(wiring.Component):
         ram = Ram(m, "ram", WORD, len(self.program.data), self.program.data)
         subtracting = is_op[Op.SUBTRACT]
         word = ram.read(instruction.operand)
-        operand = register(m, Mux(subtracting, ~word, word), "operand")
+        operand = after_ram(
+            m, self.fast_clock, lambda invert, w: Mux(invert, ~w, w), subtracting, word
+        )
         storing = is_op[Op.STORE]
         ram.write(
             Mux(storing, instruction.operand, self.poke_address),

@@ -1,9 +1,11 @@
 """Memories as the trainer uses them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from amaranth import Module, Shape, Signal, Value
 from amaranth.lib import memory
+
+from fpgafit.hdl.arith.ops import register
 
 
 class Ram:
@@ -27,6 +29,17 @@ class Ram:
     def write(self, address: Value, word: Value, enable: Value) -> None:
         port = self._writer
         self._m.d.comb += [port.addr.eq(address), port.data.eq(word), port.en.eq(enable)]
+
+
+def after_ram(m: Module, fast_clock: bool, function: Callable[..., Value], *values: Value) -> Value:
+    """A function of words just read and their controls, a cycle later.
+
+    At a fast clock, a block RAM's output has time only to reach a register. At a slow one the
+    register comes second, where it shares a logic cell with the function.
+    """
+    if fast_clock:
+        return function(*(register(m, value, "read") for value in values))
+    return Value.cast(register(m, function(*values), "read"))
 
 
 def cursor(m: Module, depth: int, rewind: Value, advance: Value) -> Signal:

@@ -17,7 +17,7 @@ from fpgafit.hdl.arith.shift import shift_right
 from fpgafit.hdl.bus.register_file import WindowPort
 from fpgafit.hdl.trainer.lane import WORD, chain_shape
 from fpgafit.hdl.trainer.lanes import SUM_LEAD
-from fpgafit.hdl.trainer.storage import Ram, cursor
+from fpgafit.hdl.trainer.storage import Ram, after_ram, cursor
 
 
 class Base(enum.Enum, shape=2):
@@ -133,6 +133,11 @@ class Updater(wiring.Component):
         advance = self._valid[stage] | self.skip if stage == 0 else self._valid[stage]
         return cursor(m, self.params.max_weights, self.set_mode, advance)
 
+    def _read(self, m: Module, ram: Ram, stage: int, wanted: Value) -> Value:
+        """The weight's word, or zero, two cycles after `stage`."""
+        word = ram.read(self._cursor(m, stage))
+        return after_ram(m, self.params.fast_clock, Mux, wanted, word, Const(0, word.shape()))
+
     def _setting(self, m: Module, pulse: Value, width: int, name: str) -> Signal:
         setting = Signal(width, reset_less=True, name=name)
         with m.If(pulse):
@@ -142,7 +147,7 @@ class Updater(wiring.Component):
     def _gradient(self, m: Module) -> Value:
         width = self.params.gradient_bits
         ram = Ram(m, "gradients", signed(width), self.params.max_weights)
-        before = register(m, Mux(self._mode.accumulate, ram.read(self._cursor(m, 0)), 0), "before")
+        before = self._read(m, ram, 0, self._mode.accumulate)
         gradient = register(m, narrow(before + self.sum, width), "gradient")
         writes = register(m, self._valid[GRADIENT - 1] & ~self._mode.energy, "writes")
         ram.write(self._cursor(m, GRADIENT), gradient, writes)
@@ -189,8 +194,7 @@ class Updater(wiring.Component):
     def _velocity(self, m: Module, inverted: Value) -> Value:
         momentum = self._mode.momentum
         ram = Ram(m, "velocities", signed(f.MASTER.width), self.params.max_weights)
-        read = ram.read(self._cursor(m, STEP - 3))
-        before = register(m, Mux(momentum == Momentum.NONE, 0, read), "before")
+        before = self._read(m, ram, STEP - 3, momentum != Momentum.NONE)
         high = narrow(before - before.shift_right(3), f.MASTER.width)
         carried = register(
             m, Mux(momentum == Momentum.HIGH, high, before.shift_right(1)), "carried"
@@ -213,8 +217,13 @@ class Updater(wiring.Component):
         address = register(m, Mux(reading, self._cursor(m, VELOCITY - 3), others), "address")
         middle = Const(1 << f.GUARD_BITS - 1, f.GUARD_BITS)
         source = register(m, Mux(self._valid[VELOCITY - 2], mode.base.as_value(), 0), "source")
-        kept = Mux(source == Base.KEPT.value, Cat(middle, copies.read(address)).as_signed(), 0)
-        base = register(m, Mux(source == Base.CURRENT.value, masters.read(address), kept), "base")
+
+        def choose(source: Value, current: Value, kept: Value) -> Value:
+            other = Mux(source == Base.KEPT.value, Cat(middle, kept).as_signed(), 0)
+            return Mux(source == Base.CURRENT.value, current, other)
+
+        words = masters.read(address), copies.read(address)
+        base = after_ram(m, self.params.fast_clock, choose, source, *words)
         m.d.comb += [
             self.weight.eq(base[f.GUARD_BITS :]),
             window.r_data.eq(self.weight),

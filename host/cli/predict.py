@@ -33,7 +33,9 @@ def run(args: argparse.Namespace) -> int:
         print_json(results)
         return Exit.OK
 
-    predictions, name = results["predictions"].reshape(len(X), -1), net.model.target or "prediction"
+    predictions, name = results["predictions"].reshape(len(X), -1), net.model.target
+    if name is None or name.startswith("column "):
+        name = "prediction"
     if predictions.shape[1] == 1:
         columns = {name: predictions[:, 0].tolist()}
     else:

@@ -91,7 +91,7 @@ def run(args: argparse.Namespace) -> int:
             bar.update(len(errors))
 
         net = fpgafit.train(X[~held], y[~held], task=task, init=saved, progress=show, **given)
-    if saved is None and table.has_header:
+    if saved is None:
         names = tuple(table.names[column] for column in inputs)
         net = replace(net, model=replace(net.model, columns=names, target=table.names[target]))
     if args.out is not None:
@@ -137,12 +137,19 @@ def _columns(
         return inputs, target
     if args.columns is not None:
         raise InputError("--columns cannot be given with --resume, which keeps the model's columns")
-    name = args.target or (saved.model.target if table.has_header else None)
+    name = args.target or _saved_target(table, saved)
     target = table.split(name, None)[1]
     inputs = saved_inputs(table, saved, table.names[target])
     if target in inputs:
         raise InputError(f"{table.source}: has no target column beside the model's inputs")
     return inputs, target
+
+
+def _saved_target(table: Table, saved: "Network") -> str | None:
+    """The model's target, unless only one of the two tables has a header: then the last column."""
+    name = saved.model.target
+    named = name is not None and table.has_header != name.startswith("column ")
+    return name if named else None
 
 
 def _suggested_task(table: Table, target: int) -> str:

@@ -41,6 +41,7 @@ def train(
     scale: bool = True,
     output: str | None = None,
     init: Network | None = None,
+    hurry: bool = False,
     progress: Callable[[Floats], None] | None = None,
 ) -> Network:
     """Train a network on the core, from the first forward pass to the stopping test.
@@ -52,6 +53,7 @@ def train(
 
     `rule` is "accelerated" or "superlinear" (both with `beta` and `r`), "steepest" or "simple"
     (with `rate`). Training stops when E is below `goal_error` or, without one, when it has settled.
+    With `hurry`, a run that reaches `max_epochs` keeps its last weights and does not measure them.
     `progress` is called with the errors of each few epochs. docs/training.md has the details.
     """
     inputs = real_array("X", X, (None, None))
@@ -68,6 +70,7 @@ def train(
     settings = Settings(
         rule=chosen,
         resume=init is not None,
+        hurry=bool(hurry),
         goal=0 if goal_error is None else _goal_word(positive("goal_error", goal_error), model),
         max_epochs=checks.whole("max_epochs", max_epochs, 0, (1 << EPOCH_BITS) - 1),
         batch_size=batch_size,
@@ -88,7 +91,7 @@ def train(
     return Network(
         model.with_words(run.words),
         status=run.outcome.name.lower(),
-        error=run.error * model.error_unit,
+        error=run.error * model.error_unit if np.isfinite(run.error) else None,
         epochs=run.epochs,
         steps=run.steps,
         history=run.history * model.error_unit,

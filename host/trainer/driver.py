@@ -75,7 +75,9 @@ class Driver:
         self._begin(model, append=True)
         transport.exchange(list(as_words(samples).reshape(samples.shape)), 0)
         image = [setting(name, getattr(settings, name)) for name in Settings.WORDS]
-        image += [setting("method", rule=settings.rule, resume=settings.resume)]
+        image += [
+            setting("method", rule=settings.rule, resume=settings.resume, hurry=settings.hurry)
+        ]
         load(transport, [*image, setting("seed", seed), setting("command", train=1)])
 
         history, outcome = [], Outcome.RUNNING

@@ -37,7 +37,7 @@ class Training:
     def run(self) -> None:
         """Not a routine, to leave the stack to the rules."""
         asm = self.asm
-        stepped = Label()
+        stepped, conclude = Label(), Label()
         self._begin()
         with asm.loop():
             self._take_note()
@@ -52,10 +52,16 @@ class Training:
             asm.place(stepped)
             self._epochs.set(self._epochs + 1)
             asm.write(Output.EPOCH, None, Wait.NOTHING)
+            with asm.when(read(Input.HURRY), self._epochs.equals(self._max_epochs)):
+                self.path.error.set(f.INFINITY)
+                self._outcome.set(Outcome.EPOCH_LIMIT)
+                asm.jump(conclude)
             asm.call(self._evaluate)
             self._report()
         asm.place(self._stop)
-        self._finish()
+        self._choose_weights()
+        asm.place(conclude)
+        self._conclude()
 
     def _begin(self) -> None:
         asm, path = self.asm, self.path
@@ -189,13 +195,17 @@ class Training:
                 unreported.set(0)
                 send(asm, Outcome.RUNNING, last=True)
 
-    def _finish(self) -> None:
-        asm, path, outcome = self.asm, self.path, self._outcome
+    def _choose_weights(self) -> None:
+        """The best or the last. Either way they pass the updater, which sees if any is clipped."""
+        asm, path = self.asm, self.path
         with asm.when(ACCELERATED):
             path.error.set(self._best)
         with asm.when(~ACCELERATED):
             asm.call(path.keep)
         asm.call(path.restore)
+
+    def _conclude(self) -> None:
+        asm, path, outcome = self.asm, self.path, self._outcome
         with asm.when(path.reading(Input.CLIPPED), ~outcome.equals(Outcome.CONVERGED)):
             outcome.set(Outcome.OVERFLOW)
         asm.write(Output.ERROR, path.error, Wait.NOTHING)
