@@ -10,15 +10,7 @@ from fpgafit.golden.errors import DeviceError
 from fpgafit.sim.bitstream.flip_flops import FlipFlop, write_flip_flops
 from fpgafit.sim.bitstream.ports import write_instance
 
-GATES = {
-    "LUT4": "assign {Z} = {INIT} >> {{{D}, {C}, {B}, {A}}};",
-    "PFUMX": "assign {Z} = {C0} ? {ALUT} : {BLUT};",
-    "L6MUX21": "assign {Z} = {SD} ? {D1} : {D0};",
-}
-"""The commonest cells are written out in place: a module for each would slow the simulator."""
-
 MODELLED = {
-    "CCU2C": ("INIT0", "INIT1", "INJECT1_0", "INJECT1_1"),
     "TRELLIS_DPR16X4": ("INITVAL",),
     "MULT18X18D": (),
     "DP16KD": ("DATA_WIDTH_A", "DATA_WIDTH_B", "WRITEMODE_A", "WRITEMODE_B"),
@@ -74,8 +66,15 @@ def _literal(value: str) -> str:
 def _write_cell(cell: dict[str, Any], name: str, pads: dict[int, str]) -> Iterator[str]:
     kind, wires = cell["type"], _wires(cell)
     settings = {key: _literal(value) for key, value in cell["parameters"].items()}
-    if kind in GATES:
-        yield GATES[kind].format(**wires, **settings)
+    if kind == "LUT4":
+        function = _lut(cell["parameters"]["INIT"], [wires[port] for port in "DCBA"])
+        yield f"assign {wires['Z']} = {function};"
+    elif kind == "PFUMX":
+        yield "assign {Z} = {C0} ? {ALUT} : {BLUT};".format(**wires)
+    elif kind == "L6MUX21":
+        yield "assign {Z} = {SD} ? {D1} : {D0};".format(**wires)
+    elif kind == "CCU2C":
+        yield from _carry_pair(cell["parameters"], wires, name)
     elif kind == "TRELLIS_IO":
         pad = pads[cell["connections"]["B"][0]]
         if "O" in wires:
@@ -85,11 +84,38 @@ def _write_cell(cell: dict[str, Any], name: str, pads: dict[int, str]) -> Iterat
     elif kind in MODELLED:
         # Bits are numbered A0, A1 on the cells, and are buses in the models.
         wires = {re.sub(r"(?<=[A-Z])(\d+)$", r"_\1", port): wire for port, wire in wires.items()}
-        used = {key.replace("1_", ""): settings[key] for key in MODELLED[kind] if key in settings}
+        used = {key: settings[key] for key in MODELLED[kind] if key in settings}
         used |= {f"INITVAL_{int(k[8:], 16)}": v for k, v in settings.items() if "INITVAL_" in k}
         yield write_instance(kind, name, used, wires)
     elif kind != "TRELLIS_FF":
         raise DeviceError(f"there is no model of the ECP5's {kind}")
+
+
+def _lut(table: str, inputs: list[str]) -> str:
+    """An expression for a truth table, which begins with the entry for all inputs high."""
+    if len(set(table)) == 1:
+        return f"1'b{int(table[0] == '1')}"
+    select, *rest = inputs
+    high, low = (_lut(half, rest) for half in (table[: len(table) // 2], table[len(table) // 2 :]))
+    if high == low or select == "1'b1":
+        return high
+    if select == "1'b0":
+        return low
+    return select if (high, low) == ("1'b1", "1'b0") else f"({select} ? {high} : {low})"
+
+
+def _carry_pair(settings: dict[str, str], wires: dict[str, str], name: str) -> Iterator[str]:
+    """Each LUT says whether to pass the carry on; its lowest entries, what to send if not."""
+    yield f"wire {name}_middle;"
+    carries = [wires["CIN"], f"{name}_middle", wires["COUT"]]
+    for n in range(2):
+        table, inputs = settings[f"INIT{n}"], [wires[f"{port}{n}"] for port in "DCBA"]
+        passes = f"{name}_passes{n}"
+        is_chained = settings[f"INJECT1_{n}"] == "NO"
+        added, sent = (carries[n], _lut(table[-4:], inputs[2:])) if is_chained else ("1'b0", "1'b0")
+        yield f"wire {passes} = {_lut(table, inputs)};"
+        yield f"assign {wires[f'S{n}']} = {passes} ^ {added};"
+        yield f"assign {carries[n + 1]} = {passes} ? {carries[n]} : {sent};"
 
 
 def _flip_flop(cell: dict[str, Any]) -> FlipFlop:

@@ -65,21 +65,6 @@ module EHXPLLL #(parameter CLKI_DIV = 1, CLKFB_DIV = 1, CLKOP_DIV = 1, CLKOS_DIV
   pll #(CLKFB_DIV * CLKOP_DIV, CLKI_DIV * CLKOS_DIV) pll (CLKI && !RST && !STDBY, CLKOS, LOCK);
 endmodule
 
-// Two bits of a carry chain. Each LUT says whether to propagate; its first four bits, what to generate.
-module CCU2C #(parameter [15:0] INIT0 = 0, INIT1 = 0, parameter INJECT0 = "YES", INJECT1 = "YES") (
-  input CIN,
-  input [1:0] A, B, C, D,
-  output [1:0] S,
-  output COUT
-);
-  localparam [1:0] CHAINED = {INJECT1 == "NO", INJECT0 == "NO"};
-  wire [1:0] propagates = {INIT1[{D[1], C[1], B[1], A[1]}], INIT0[{D[0], C[0], B[0], A[0]}]};
-  wire [1:0] generates = {INIT1[{2'b0, B[1], A[1]}], INIT0[{2'b0, B[0], A[0]}]} & CHAINED;
-  wire middle = propagates[0] ? CIN : generates[0];
-  assign COUT = propagates[1] ? middle : generates[1];
-  assign S = propagates ^ {middle, CIN} & CHAINED;
-endmodule
-
 module TRELLIS_DPR16X4 #(parameter [63:0] INITVAL = 0) (
   input WCK, WRE,
   input [3:0] WAD, RAD, DI,
