@@ -19,6 +19,9 @@ MAGIC = 0xF17C
 VERSION = 1
 WORD_BYTES = 4
 
+RESET_CYCLES = 16
+"""The shortest reset: pipeline registers have none of their own, and need time to drain."""
+
 Words = NDArray[np.uint32]
 
 

@@ -9,8 +9,6 @@
 
 namespace {
 
-constexpr int RESET_CYCLES = 8;
-
 class Bench {
 public:
 	struct Input { uint32_t data; bool last; };
@@ -22,10 +20,14 @@ public:
 	uint64_t cycles = 0;
 	uint64_t transfers = 0;
 
-	Bench() {
+	void reset(uint64_t after, uint64_t length) {
+		while (after--) tick();
 		core.p_rst.set(true);
-		for (int n = 0; n < RESET_CYCLES; n++) tick();
+		while (length--) tick();
 		core.p_rst.set(false);
+		output.clear();
+		reply_lengths.clear();
+		partial_length = 0;
 	}
 
 	// One bus access. False if the core refuses it.
@@ -96,6 +98,7 @@ extern "C" {
 
 Bench *bench_open() { return new Bench; }
 void bench_close(Bench *bench) { delete bench; }
+void bench_reset(Bench *bench, uint64_t after, uint64_t length) { bench->reset(after, length); }
 uint64_t bench_cycles(Bench *bench) { return bench->cycles; }
 
 // Returns how many words went through before one was refused.

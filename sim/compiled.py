@@ -9,7 +9,7 @@ import numpy as np
 
 from fpgafit.golden.device import BusError, IdleError, Reply
 from fpgafit.golden.errors import DeviceError
-from fpgafit.golden.registers import BUSY, STATUS, WORD_BYTES, Words, as_words
+from fpgafit.golden.registers import BUSY, RESET_CYCLES, STATUS, WORD_BYTES, Words, as_words
 from fpgafit.sim.compiler import compile_core
 
 SLICE = 4096
@@ -24,6 +24,7 @@ class CompiledCore:
         self._library.bench_open.restype = ctypes.c_void_p
         self._bench = ctypes.c_void_p(self._library.bench_open())
         self._release = weakref.finalize(self, self._library.bench_close, self._bench)
+        self.reset()
 
     @property
     def cycles(self) -> int:
@@ -63,6 +64,10 @@ class CompiledCore:
                 return False
         return True
 
+    def reset(self, cycles: int = RESET_CYCLES, after: int = 0) -> None:
+        """Let `after` cycles pass, then hold `rst`."""
+        self._call("reset", after, cycles)
+
     def close(self) -> None:
         self._release()
 
@@ -79,5 +84,9 @@ class CompiledCore:
             raise DeviceError("the simulated core has been closed")
         function = getattr(self._library, f"bench_{name}")
         function.restype = ctypes.c_uint64
-        passed = (a.ctypes if isinstance(a, np.ndarray) else ctypes.c_uint64(a) for a in arguments)
+        # Converted here, because ctypes would report a Ctrl-C during its own conversion as a fault.
+        passed = [
+            ctypes.c_void_p(a.ctypes.data) if isinstance(a, np.ndarray) else ctypes.c_uint64(a)
+            for a in arguments
+        ]
         return int(function(self._bench, *passed))

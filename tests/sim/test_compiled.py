@@ -1,3 +1,4 @@
+import gc
 import signal
 import subprocess
 import sys
@@ -62,17 +63,23 @@ sys.exit("amaranth" in sys.modules)
     assert (result.returncode, result.stderr) == (0, "")
 
 
-def test_a_signal_stops_a_long_job():
+def test_ctrl_c_stops_a_long_job_at_any_moment():
     core, registers = CompiledCore(TINY, TinyParams()), register_map(TinyParams())
-    core.write(*registers.setting("delay", 2**24 - 1))
+    frames = [as_words([1])] * 1000
+    gc.collect()  # Python drops an interrupt that arrives inside a finaliser.
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
-        with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_REAL, 0.05)
-            core.exchange([as_words([1])] * 1000, 1000)
+        for moment in range(1, 100):
+            core.reset()
+            core.write(*registers.setting("delay", 50_000))
+            start = core.cycles
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, moment * 1e-4)
+                core.exchange(frames, len(frames))
+            assert core.cycles - start < 50_000 * len(frames)
     finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
-    assert core.cycles < 1000 * 2**23
 
 
 def test_a_closed_core_refuses_work():
