@@ -10,6 +10,7 @@ from fpgafit.boards.netlist import to_verilog
 from fpgafit.export.comments import comment
 from fpgafit.hdl.arith.multiplier import Multiplier
 from fpgafit.hdl.bus.axi import AxiCore
+from fpgafit.hdl.bus.long_reset import LongReset
 from fpgafit.hdl.bus.ports import Core
 
 UP5K_DEFINE = "FPGAFIT_UP5K"
@@ -64,7 +65,7 @@ class _Multipliers:
 
 def verilog_file(name: str, core: Core, about: Sequence[str]) -> str:
     """The module `name`. Every other module's name begins with it, so that cores can coexist."""
-    wrapped = AxiCore(core)
+    wrapped = AxiCore(LongReset(core))
     multipliers = _Multipliers(f"{name}_multiplier")
     logic = to_verilog(wrapped, f"{name}_logic", multipliers)
     # Other families have no such memory, and Yosys fails on a style that it cannot give.

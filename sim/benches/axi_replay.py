@@ -24,7 +24,7 @@ async def replay(dut: Any) -> None:
     for number, step in enumerate(steps):
         if step.action == "reset":
             await ClockCycles(dut.clk, *step.arguments)
-            await reset(dut)
+            await reset(dut, cycles=1)
         elif step.action == "irq":
             await ClockCycles(dut.clk, 3)
             assert dut.irq.value == step.answer, f"step {number}: irq"

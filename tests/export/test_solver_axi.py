@@ -72,7 +72,7 @@ def test_each_misuse_is_flagged_and_the_next_job_is_right(board, tmp_path):
 @pytest.mark.parametrize("board", BOARDS)
 def test_a_baked_matrix_works_from_every_reset(board, tmp_path):
     script = Script(with_matrix(PRESETS[board], A, "ab"))
-    for cycles in (0, 61, 333):
+    for cycles in (*range(8), 85, 333):
         script.send([script.b()], 0)
         script.reset_after(cycles)
         script.expect_flags("was_reset")
