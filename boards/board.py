@@ -1,7 +1,7 @@
 """What fpgafit needs to know about a board. Nothing here imports Amaranth."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
@@ -32,6 +32,8 @@ class Board:
     """The vendor and product numbers of its USB bridge."""
     held_high: tuple[tuple[str, str], ...] = ()
     """Pins to drive high, as (resource, subsignal)."""
+    floorplans: Mapping[str, Callable[[str], str]] = field(default_factory=dict)
+    """For a core that needs it: a function that gives sites to cells in Yosys's JSON netlist."""
 
     def new_platform(self) -> "Family":
         """The pin definitions joined to the family's primitives. One serves one elaboration."""

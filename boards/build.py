@@ -32,7 +32,8 @@ class Bitstream:
 
 def flow(design: Design) -> Flow:
     """The tools, set up for `design`."""
-    return Flow(design.board, serial_core(design.logic), design.mhz)
+    floorplan = design.board.floorplans.get(design.core)
+    return Flow(design.board, serial_core(design.logic), design.mhz, floorplan)
 
 
 def close_timing(flow: Flow) -> Bitstream:

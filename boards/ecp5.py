@@ -25,6 +25,10 @@ LOOP_FILTER = {
 }
 
 
+# Yosys merges equal flip-flops unless the cells themselves are marked, not only their wires.
+KEEP_REPLICAS = "proc; setattr -set keep 1 w:* a:keep %i %ci2:+$dff[Q] t:$dff %i"
+
+
 def pll_settings(reference_mhz: float, mhz: float) -> dict[str, int]:
     """The dividers that make exactly `mhz` on CLKOS, while CLKOP closes the loop."""
     choices = []
@@ -44,7 +48,7 @@ def pll_settings(reference_mhz: float, mhz: float) -> dict[str, int]:
 class Ecp5(Family):
     """The ECP5 family."""
 
-    tool_options: ClassVar[Mapping[str, str]] = {}
+    tool_options: ClassVar[Mapping[str, str]] = {"script_after_read": KEEP_REPLICAS}
     bitstream_suffix = ".bit"
     report_cells: ClassVar[Mapping[str, str]] = {
         "luts": "TRELLIS_COMB",

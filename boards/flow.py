@@ -1,7 +1,7 @@
 """Synthesis, then placing, routing and packing. Each is cached by everything it reads."""
 
 import json
-import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,9 +34,12 @@ class Flow:
     The scripts, constraints and command lines are the ones that Amaranth's platform writes.
     """
 
-    def __init__(self, board: Board, logic: Any, mhz: float) -> None:
+    def __init__(
+        self, board: Board, logic: Any, mhz: float, floorplan: Callable[[str], str] | None = None
+    ) -> None:
         self.board = board
         self.mhz = mhz
+        self._floorplan = floorplan
         self._platform = board.new_platform()
         # Source locations would tie the cache, and the placement, to comments and to paths.
         plan = self._platform.prepare(
@@ -62,17 +65,25 @@ class Flow:
         """Place, route and pack. nextpnr works out the clock from the PLL's dividers."""
         synthesised = self.synthesise()
         constraints = self._select(".pcf", ".lpf")
+        netlist = (synthesised / NETLIST).read_text()
+        if self._floorplan:
+            netlist = self._floorplan(netlist)
         nextpnr = [*self._nextpnr, *self._platform.nextpnr_options, "--seed", str(seed)]
         nextpnr += ["--timing-allow-fail", "--report", ROUTING_REPORT]
 
         def make(folder: Path) -> None:
             _write(folder, constraints)
-            shutil.copy(synthesised / NETLIST, folder)
+            (folder / NETLIST).write_text(netlist)
             run_tool(nextpnr, folder, f"Placing and routing for {self.mhz:g} MHz, seed {seed}")
             run_tool(self._pack, folder, "Packing the bitstream")
             (folder / NETLIST).unlink()
 
-        inputs = [synthesised.name, tool_version(nextpnr[0]), *nextpnr, *self._pack]
+        inputs = [
+            netlist if self._floorplan else synthesised.name,
+            tool_version(nextpnr[0]),
+            *nextpnr,
+            *self._pack,
+        ]
         folder = cached("bitstreams", [*inputs, *constraints.values()], make)
 
         report = json.loads((folder / ROUTING_REPORT).read_text())

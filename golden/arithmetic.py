@@ -21,7 +21,7 @@ def magnitude_bits(words: ArrayLike) -> Ints:
     """The bits that each two's-complement word needs besides its sign: 0 for both 0 and -1."""
     signed = np.asarray(words, np.int64)
     magnitude = signed ^ (signed >> 63)
-    # Clearing each bit below a set one keeps the leading bit, and stops float64 rounding up past it.
+    # Clearing each bit below a set one keeps the leading bit, and stops float64 rounding it up.
     return np.frexp(magnitude & ~(magnitude >> 1))[1].astype(np.int64)
 
 

@@ -35,7 +35,7 @@ def _iterate(job: Job) -> Status:
         elif energy > ceiling:
             return Status.DIVERGED
         else:
-            # By the trapezoid rule, which keeps the digits that a difference of energies would lose.
+            # By the trapezoid rule, which keeps digits that a difference of energies would lose.
             # An overshoot also gains nothing, so what the slope promised must be small too.
             step = each(previous * constants.step)
             promise = inner(-step * previous)

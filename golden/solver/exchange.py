@@ -5,6 +5,8 @@ level is a lower bound. Each step brings in the worst row and raises the level. 
 search: the bound is then proven from the matrix, and smoothing takes over if it falls short.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fpgafit.golden.arithmetic import lookup, normalise
@@ -12,46 +14,65 @@ from fpgafit.golden.formats import Floats, Ints
 from fpgafit.golden.solver.formats import (
     BASIS,
     FACTOR_FRACTIONS,
+    FAR_BITS,
     FENCE_BITS,
     FUTILE_BITS,
     LEAST_PIVOT_BITS,
+    LONG_LIST,
     PIVOTS_PER_COLUMN,
     POINT,
+    POINT_ERROR,
+    POINT_GAIN,
     RECIPROCAL_TABLE,
     RESOLUTION,
     SHARE,
     SHORTLIST_BITS,
+    SPILL,
     START_SHARE_BITS,
     START_SPAN_BITS,
+    TINY,
     VIOLATION,
 )
 from fpgafit.golden.solver.job import Job
 from fpgafit.golden.solver.params import RESIDUAL
 from fpgafit.golden.solver.registers import Norm
-from fpgafit.golden.solver.scalar import each, inner, inverse_root, total
+from fpgafit.golden.solver.scalar import ceiling, each, inner, inverse_root, total
 from fpgafit.golden.solver.sweep import Sweeper, magnitude
 
-POINT_GAIN = 2.0**FENCE_BITS
 _TO_SHARE = RESIDUAL.fraction - SHARE.fraction
 
 
+class _Start(NamedTuple):
+    """What is worked out about the start while the first search runs."""
+
+    rms: float  # At least the RMS of r.
+    spill: float  # What rounding z to one register costs, or -1 if that is too much.
+
+
 def exchange(job: Job) -> bool:
-    """Try to finish a job by exchange steps. If that fails, only `job.sweeps` has changed."""
-    setup, engine = job.setup, job.engine
-    columns = len(job.z_high)
-    if setup.norm is not Norm.LINF or setup.trace or columns > setup.params.exchange_columns:
+    """Try to finish a job by exchange steps. If that fails, smoothing can still start from r."""
+    setup, constants = job.setup, job.setup.constants
+    if (
+        setup.norm is not Norm.LINF
+        or setup.trace
+        or len(job.z_high) > setup.params.exchange_columns
+    ):
         return False
+    peak, size, gain = job.before_zoom
+    mean = total(size * total(constants.per_row * gain))
+    square = total(total(peak * gain) * mean)
+    spill = total(inner(np.abs(job.z_high) * SPILL) * total(1 / ceiling(total(job.unit, TINY))))
+    if len(setup.transform) > 1 or total(setup.gap * mean, -16 * spill) < 0:
+        spill = -1.0
+    start = _Start(total(square * total(inverse_root(square))), spill)
+
     # A bold search guesses that the optimum is above mean|r|, and lists few rows. A careful one
     # assumes nothing.
-    mean = total(total(engine.total) * setup.constants.per_row)
-    threshold = total(mean * setup.constants.screen)
-    # The optimum is also measured from here, and rms² ≤ max·mean.
-    square = total(total(engine.peak) * mean)
-    rms = total(square * total(inverse_root(square)))
-    return _attempt(job, mean, threshold, rms) or _attempt(job, 0.0, threshold / 2, rms)
+    threshold = total(mean * constants.screen)
+    return _attempt(job, mean, threshold, start) or _attempt(job, 0.0, threshold / 2, start)
 
 
-def _attempt(job: Job, level: float, threshold: float, rms: float) -> bool:
+def _attempt(job: Job, level: float, threshold: float, start: _Start) -> bool:
     setup, engine, constants = job.setup, job.engine, job.setup.constants
     # One sweep is held back, so that smoothing can always measure an answer.
     limit = min(setup.max_sweeps - 1 - job.sweeps, PIVOTS_PER_COLUMN * (len(job.z_high) + 1))
@@ -66,20 +87,23 @@ def _attempt(job: Job, level: float, threshold: float, rms: float) -> bool:
     share = total(root * root)
     gradient = each(each(engine.gradient(y)) * total(share * constants.spread))
     share = total(share, share * total(1.0, -total(mass) * share))
-    digits = unit.digits
     error = total(job.margin, RESOLUTION + 1 / SHARE.one)
-    cut = inner(np.abs(digits * (POINT_GAIN * 2.0**-setup.params.operand_bits)))
-    upper = total(total(unit.peak), error, cut)
+    cut = inner(np.abs(unit.digits * POINT_ERROR))
+    upper = total(total(unit.peak), error, cut, max(start.spill, 0))
     # The optimum is at most `distance` from the start.
-    distance = total(upper * constants.radius, rms * constants.radius)
+    distance = total(upper * constants.radius, start.rms * constants.radius)
     drops = -constants.tilt * distance, -job.length(gradient) * distance
     lower = total(total(moment) * share, -error, *drops)
     if total(upper, -lower, -setup.gap * lower) >= 0:
         return False
+
     job.upper, job.lower = upper, lower
-    job.digits, job.worth = digits, total(POINT_GAIN * job.unit)
-    job.commit()
     job.keep()
+    step = unit.digits * total(total(POINT_GAIN * job.unit) * job.base)
+    job.best_low = each(job.best_low, step)
+    if start.spill >= 0:
+        # This halves the time that the answer takes to work out.
+        job.best_high, job.best_low = each(job.best_high, job.best_low), np.zeros_like(step)
     return True
 
 
@@ -97,7 +121,9 @@ class ExchangeUnit:
         # The first basis is made of fences: a simplex round the start, at `level`.
         share = BASIS.one >> START_SHARE_BITS
         self.inverse = np.full((n + 1, n + 1), -share)
-        self.inverse[:, :n] = (share << START_SPAN_BITS) * ((n + 1) * np.eye(n + 1, n, dtype=int) - 1)
+        self.inverse[:, :n] = (share << START_SPAN_BITS) * (
+            (n + 1) * np.eye(n + 1, n, dtype=int) - 1
+        )
         self.point = np.zeros(n + 1, np.int64)
         self.point[-1] = _to_share(level) << (BASIS.fraction - SHARE.fraction)
         self.slots: list[tuple[int, int] | None] = [None] * (n + 1)
@@ -106,7 +132,13 @@ class ExchangeUnit:
 
     @property
     def digits(self) -> Floats:
-        return (self.point[:-1] >> (BASIS.fraction - POINT.fraction)) / self.engine.params.operand.one
+        return (
+            self.point[:-1] >> (BASIS.fraction - POINT.fraction)
+        ) / self.engine.params.operand.one
+
+    @property
+    def level(self) -> int:
+        return int(_share(self.point[-1]))
 
     def search(self, threshold: float, tolerance: float, limit: int) -> bool:
         """Pivot until no row is above the level by more than `tolerance` times it."""
@@ -116,32 +148,45 @@ class ExchangeUnit:
             return False
 
     def _search(self, cut: int, tolerance: int, limit: int) -> bool:
-        engine = self.engine
-        # Among equal rows the lowest row lane wins, and in it the earliest row.
-        listed = everything = np.argsort(np.arange(len(engine.r)) % engine.params.row_lanes, kind="stable")
+        engine, lanes = self.engine, self.engine.params.row_lanes
+        # Each row lane lists its own rows. Among equals the lowest lane wins, then its first row.
+        everything = [np.arange(lane, len(engine.r), lanes) for lane in range(lanes)]
+        priced = listed = everything
+        odd = False
         while self.sweeps < limit:
             self.sweeps += 1
             strays = np.flatnonzero(magnitude(self.point[:-1]) >= BASIS.one << FENCE_BITS)
             if len(strays):
-                if not self._enter_fence(strays[0]):
+                violation = self._enter_fence(strays[0])
+                if not violation:
                     return False
-                continue
-            r = engine.moved(self.digits, POINT_GAIN, 0)
-            sizes = magnitude(r)
-            row = int(listed[sizes[listed].argmax()]) if len(listed) else 0
-            peak = int(sizes[row]) if len(listed) else 0
-            dense = listed is everything
-            if dense:
-                listed = everything[sizes[everything] >> _TO_SHARE >= cut]
-            level = int(_share(self.point[-1]))
-            above = peak >> _TO_SHARE > level + (level * tolerance >> SHARE.fraction)
-            if above and self._enter_row(row, -1 if r[row] < 0 else 1):
-                continue
-            if dense:
-                self.peak = peak / RESIDUAL.one
+            else:
+                r = engine.moved(self.digits, POINT_GAIN, 0)
+                if priced is everything:
+                    listed = [rows[magnitude(r[rows]) >> _TO_SHARE >= cut] for rows in everything]
+                violation = self._enter_worst(r, np.concatenate(priced), tolerance)
+
+            if violation >> FAR_BITS and max(map(len, listed)) > LONG_LIST:
+                # Far from the optimum, the worst row in half the list serves nearly as well.
+                odd = not odd
+                priced = [rows[odd::2] for rows in listed]
+            elif violation or not (priced is listed or priced is everything):
+                priced = listed
+            elif priced is listed:
+                priced, cut = everything, self.level - (self.level >> SHORTLIST_BITS)
+            else:
                 return True
-            listed, cut = everything, level - (level >> SHORTLIST_BITS)
         return False
+
+    def _enter_worst(self, r: Ints, rows: Ints, tolerance: int) -> int:
+        sizes = magnitude(r[rows])
+        peak, level = int(sizes.max(initial=0)), self.level
+        self.peak = peak / RESIDUAL.one
+        if peak >> _TO_SHARE <= level + (level * tolerance >> SHARE.fraction):
+            return 0
+        row = int(rows[sizes.argmax()])
+        sign = -1 if r[row] < 0 else 1
+        return self._pivot(sign * self.matrix[row], self._height(row, sign), (row, sign))
 
     def certificate(self) -> tuple[Ints, float, float]:
         """The dual weights y, Σ|y| and y·r at the start. Fences count for nothing."""
@@ -160,17 +205,14 @@ class ExchangeUnit:
         height = int(self.engine.r[row]) >> _TO_SHARE
         return height if sign > 0 else ~height
 
-    def _enter_row(self, row: int, sign: int) -> bool:
-        return self._pivot(sign * self.matrix[row], self._height(row, sign), (row, sign))
-
-    def _enter_fence(self, column: int) -> bool:
+    def _enter_fence(self, column: int) -> int:
         """A fence is an artificial row that pulls one coordinate back to where it can be priced."""
         fence = np.zeros(len(self.point) - 1, np.int64)
         fence[column] = np.sign(self.point[column]) * (self.engine.params.operand.one >> FENCE_BITS)
         return self._pivot(fence, 0, None)
 
-    def _pivot(self, entries: Ints, height: int, slot: tuple[int, int] | None) -> bool:
-        """Bring a row into the basis. False if it only seemed high because pricing rounds."""
+    def _pivot(self, entries: Ints, height: int, slot: tuple[int, int] | None) -> int:
+        """Bring in a row, and give its violation; 0 if only rounding made it seem high."""
         bits = self.engine.params.operand.fraction
         entering = np.append(entries, -(1 << bits))
         weights = (self.inverse * entering >> bits).sum(axis=1)
@@ -178,7 +220,7 @@ class ExchangeUnit:
         excess = int((self.point * entering >> bits).sum()) + height
         violation = excess >> (BASIS.fraction - VIOLATION.fraction)
         if violation >> FUTILE_BITS <= 0:
-            return False
+            return 0
         eligible = np.flatnonzero(weights >> (BASIS.fraction - LEAST_PIVOT_BITS) > 0)
         if not len(eligible):
             raise OverflowError
@@ -195,7 +237,7 @@ class ExchangeUnit:
         change[leaving] = self.inverse[leaving] - direction
         self.inverse = _checked(self.inverse - change)
         self.slots[leaving] = slot
-        return True
+        return violation
 
 
 def _to_share(value: float) -> int:

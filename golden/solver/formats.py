@@ -89,6 +89,11 @@ POINT = Fixed(18, 14)
 """The point, as the multiplier array takes it."""
 FENCE_BITS = POINT.width - 1 - POINT.fraction
 """Fences keep each coordinate of the point within 2**3 times the level."""
+POINT_GAIN = 2.0**FENCE_BITS
+POINT_ERROR = POINT_GAIN * (2.0**-18 + 2.0**-22)
+"""What each digit of the point may cost: Q is cut to one limb, and the point to one register."""
+SPILL = 2.0**-22
+"""Twice what one register rounds off, and twice again for a `unit` that is rounded up."""
 VIOLATION = Fixed(26, 18, signed=False)
 FUTILE_BITS = 4
 """A row that is under 2**4 LSBs above the level is not worth a pivot."""
@@ -103,4 +108,6 @@ START_SHARE_BITS, START_SPAN_BITS = 4, 2
 """Each fence of the first basis has a dual weight of 2**-4, and rises by 1 over a span of 2**2."""
 SHORTLIST_BITS = 3
 """A new shortlist takes the rows within 2**-3 of the level."""
+FAR_BITS, LONG_LIST = 13, 12
+"""After a violation of 2**13 LSBs, a shortlist longer than 12 rows a lane is priced by halves."""
 PIVOTS_PER_COLUMN = 16

@@ -46,6 +46,7 @@ class Job:
         self.upper = self.lower = 0.0
         self.z_high = self.z_low = np.zeros(setup.limbs.shape[2])
         self.digits, self.worth = self.z_high, 0.0
+        self.before_zoom = 0.0, 0.0, 1.0  # max|r|, Σ|r|, and the gain that was then applied.
         self.keep()
 
     def move(self, step: Floats) -> None:
@@ -62,7 +63,7 @@ class Job:
         rounding = (params.limbs - exact) / 2 / RESIDUAL.one
         cost = size
         for limb in range(params.limbs):
-            # A small step may leave out the low limbs, while the margin stays a small part of the gap.
+            # A small step may leave out the low limbs, while the margin is well inside the gap.
             if limb and total(128 * cost, 16 * self.margin, -allowance) < 0:
                 break
             engine.move(self.digits, gain, limb)
@@ -86,6 +87,7 @@ class Job:
         shrink = ceiling(total(size, TINY))
         self.unit = total(self.unit * shrink)
         self.margin = total(self.margin / shrink, 2 / RESIDUAL.one)
+        self.before_zoom = size, total(self.engine.total), 1 / shrink
         self.engine.rescale(1 / shrink)
 
     def gradient(self, y: Ints, deep: bool) -> Floats:

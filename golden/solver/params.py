@@ -59,8 +59,8 @@ class SolverParams:
             or not 0 < self.exchange_columns <= self.max_columns
         ):
             raise InputError(
-                "exchange_columns needs 18-bit operands and a deep pipeline, and must be a multiple of column_lanes "
-                "up to max_columns"
+                "exchange_columns needs 18-bit operands and a deep pipeline, "
+                "and must be a multiple of column_lanes up to max_columns"
             )
 
     @property

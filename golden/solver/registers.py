@@ -121,14 +121,16 @@ def constants(params: SolverParams) -> dict[str, int]:
 def matrix_index(params: SolverParams, rows: int, columns: int) -> Ints:
     """Where the first limb of each entry goes in the `matrix` window, padding included.
 
-    The window counts limbs, tiles, row lanes and column lanes, the last fastest.
+    The window counts limbs, tiles, row lanes and column lanes, the last fastest. A tile's number is
+    its group of rows, with its fold in the top bits, reversed; so a narrow matrix may be tall.
     """
     row, column = np.ogrid[
         : params.groups(rows) * params.row_lanes, : params.folds(columns) * params.column_lanes
     ]
     group, row_lane = np.divmod(row, params.row_lanes)
     fold, column_lane = np.divmod(column, params.column_lanes)
-    tile = group * params.stride(columns) + fold
+    bits = range(params.max_folds.bit_length() - 1)
+    tile = group + sum((fold >> bit & 1) * (params.max_tiles >> bit + 1) for bit in bits)
     index: Ints = (tile * params.row_lanes + row_lane) * params.column_lanes + column_lane
     return index
 
@@ -138,7 +140,9 @@ def pack(values: ArrayLike) -> Ints:
     numbers = np.asarray(values, np.float64)
     # Rounding first lets a mantissa that carries move on to the next exponent.
     fractions, exponents = np.frexp(numbers)
-    numbers = np.ldexp(np.rint(np.ldexp(fractions, MANTISSA_BITS - 1)), exponents - MANTISSA_BITS + 1)
+    numbers = np.ldexp(
+        np.rint(np.ldexp(fractions, MANTISSA_BITS - 1)), exponents - MANTISSA_BITS + 1
+    )
     fractions, exponents = np.frexp(numbers)
     exponents = exponents - (fractions == -0.5)
     last = (1 << SHIFT_BITS) - 1

@@ -50,7 +50,9 @@ class _Descent:
         else:
             self.sharpness, self.radius = total(2 / ceiling(objective)), constants.radius_l1
             self.balance = L1_BALANCE
-            self.stride = total(total(constants.spread * (1 / CURVATURE / GRADIENT_SCALE)) * objective)
+            self.stride = total(
+                total(constants.spread * (1 / CURVATURE / GRADIENT_SCALE)) * objective
+            )
         # The gradient uses one limb of Q if the error in that takes little of the gap.
         spare = total(job.setup.gap, -total(8 * constants.tilt) * self.radius)
         self.deep = total(spare * objective, -4 * job.margin) < 0
@@ -133,7 +135,7 @@ class _Descent:
         if upper < job.upper:
             job.upper = upper
             job.keep()
-        # The optimum is at most `distance` away, and the objective falls no faster than the gradient.
+        # The optimum is within `distance`, and the objective falls no faster than the gradient.
         distance = total(upper * self.radius, job.upper * self.radius)
         drop = total(job.length(gradient) * total(distance / GRADIENT_SCALE))
         lower = total(objective, -error, -slack, -drop, -self.tilt * distance)

@@ -7,7 +7,13 @@ import numpy as np
 
 from fpgafit.golden.arithmetic import lookup, round_shift
 from fpgafit.golden.formats import Floats, Ints
-from fpgafit.golden.solver.formats import DISTANCE, EXPONENT_BITS, MAX_GAIN_BITS, SHIFT_BITS, Weighting
+from fpgafit.golden.solver.formats import (
+    DISTANCE,
+    EXPONENT_BITS,
+    MAX_GAIN_BITS,
+    SHIFT_BITS,
+    Weighting,
+)
 from fpgafit.golden.solver.params import RESIDUAL, SAMPLE, SolverParams
 
 

@@ -54,7 +54,10 @@ class Lookup(wiring.Component):
             for place, bit in enumerate(blend)
         ]
         half = len(terms) // 2
-        low, high = (delay(m, sum(part, Const(0)), after_product, "rise") for part in (terms[:half], terms[half:]))
+        low, high = (
+            delay(m, sum(part, Const(0)), after_product, "rise")
+            for part in (terms[:half], terms[half:])
+        )
         base = delay(m, segment.base, after_product, "base")
         value = base + (low + high).shift_right(table.blend_bits)
         m.d.comb += self.value.eq(register(m, narrow(value, table.value_bits), "value"))

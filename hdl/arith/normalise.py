@@ -27,7 +27,8 @@ class Normaliser(wiring.Component):
     ) -> None:
         steps = [1 << power for power in reversed(range(shift_bits or ceil_log2(word_bits)))]
         self._stages = [
-            steps[start : start + steps_per_cycle] for start in range(0, len(steps), steps_per_cycle)
+            steps[start : start + steps_per_cycle]
+            for start in range(0, len(steps), steps_per_cycle)
         ]
         self.latency = len(self._stages)
         super().__init__(
@@ -46,11 +47,16 @@ class Normaliser(wiring.Component):
         for stage in self._stages:
             # Every choice in a stage is made from the stage's input, so none waits for a shifter.
             padded = word.shift_left(sum(stage))
-            room = [fits(padded, len(padded) - places) for places in range(0, 2 * stage[0], stage[-1])]
+            room = [
+                fits(padded, len(padded) - places) for places in range(0, 2 * stage[0], stage[-1])
+            ]
             for places in stage:
                 half = len(room) // 2
                 spare = room[half]
-                room = [Mux(spare, high, low) for low, high in zip(room[:half], room[half:], strict=True)]
+                room = [
+                    Mux(spare, high, low)
+                    for low, high in zip(room[:half], room[half:], strict=True)
+                ]
                 word = Mux(spare, word.shift_left(places)[:width], word[:width])
                 shift = Cat(spare, shift)
             word, shift = register(m, word, "word"), register(m, shift, "shift")

@@ -16,6 +16,16 @@ def register(m: Module, value: Any, name: str | None = None) -> Any:
     return held
 
 
+def replica(m: Module, value: Any) -> Any:
+    """Like `register`, but marked so that synthesis does not merge it with its twins.
+
+    A control signal with hundreds of loads is given one near each group of them.
+    """
+    held = Signal.like(value, name="replica", reset_less=True, attrs={"keep": 1})
+    m.d.sync += held.eq(value)
+    return held
+
+
 def delay(m: Module, value: Any, cycles: int, name: str | None = None) -> Any:
     """`value`, `cycles` cycles later."""
     for _ in range(cycles):
@@ -68,3 +78,19 @@ def negate_if(value: Value, condition: Value) -> Value:
     """±value, a bit wider; as ~(value - 1), which takes one LUT a bit."""
     mask = condition.replicate(len(value) + 1).as_signed()
     return narrow((value + mask) ^ mask, len(value) + 1)
+
+
+def accumulate(m: Module, total: Value, addend: Value, adding: Value, clearing: Value) -> None:
+    """Drive `total` with a running sum. It must be wide enough for the longest run."""
+    running = Signal.like(total, reset_less=True, name="running")
+    with m.If(adding | clearing):
+        m.d.sync += running.eq(Mux(clearing, 0, running + addend))
+    m.d.comb += total.eq(running)
+
+
+def hold(m: Module, port: Value, value: Value, enable: Value) -> None:
+    """Drive `port` from a data register that takes `value` when enabled."""
+    held = Signal(len(port), reset_less=True, name="held")
+    with m.If(enable):
+        m.d.sync += held.eq(value)
+    m.d.comb += port.eq(held)

@@ -4,7 +4,7 @@ import operator
 from typing import Any
 
 import numpy as np
-from amaranth import Module, Mux, Signal, signed
+from amaranth import Module, Mux, signed
 from amaranth.lib import data, memory, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
@@ -38,8 +38,8 @@ class Array(wiring.Component):
                      ▼          ▼                            cycle 4  products
             Σ column_sums[0]    Σ ...                        then a cycle for each halving
 
-    Each multiplier takes the OR of its digit and its weight, so one of the two must be zero. Each row
-    lane has its own tile address, so that it can follow its own list of rows.
+    Each multiplier takes the OR of its digit and its weight, so one of the two must be zero. Each
+    row lane has its own tile address, so that it can follow its own list of rows.
     """
 
     tiles: Any
@@ -59,7 +59,9 @@ class Array(wiring.Component):
                 "digits": In(data.ArrayLayout(operand, columns)),
                 "weights": In(data.ArrayLayout(operand, rows)),
                 "row_sums": Out(data.ArrayLayout(signed(product_bits + exact_log2(columns)), rows)),
-                "column_sums": Out(data.ArrayLayout(signed(product_bits + exact_log2(rows)), columns)),
+                "column_sums": Out(
+                    data.ArrayLayout(signed(product_bits + exact_log2(rows)), columns)
+                ),
                 "load": In(load_layout(params)),
             }
         )
@@ -76,11 +78,16 @@ class Array(wiring.Component):
             tile = register(m, Mux(writing, load.tile, self.tiles[row]), "tile")
             word = register(m, load.word, "word")
             entries = [
-                self._ram(m, row, column, tile, register(m, writing & (load.column_lane == column)), word)
+                self._ram(
+                    m, row, column, tile, register(m, writing & (load.column_lane == column)), word
+                )
                 for column in range(self.params.column_lanes)
             ]
             products.append(
-                [multiply(m, entry, digit | weight) for entry, digit in zip(entries, self.digits, strict=True)]
+                [
+                    multiply(m, entry, digit | weight)
+                    for entry, digit in zip(entries, self.digits, strict=True)
+                ]
             )
         for total, terms in zip(self.row_sums, products, strict=True):
             m.d.comb += total.eq(tree(m, terms, operator.add))

@@ -18,7 +18,7 @@ from fpgafit.golden.solver.formats import (
 )
 from fpgafit.golden.solver.params import SolverParams
 from fpgafit.hdl.arith.multiplier import multiply_wide
-from fpgafit.hdl.arith.ops import delay, delay_flag, fits, narrow, register, tree
+from fpgafit.hdl.arith.ops import delay, delay_flag, fits, hold, narrow, register, replica, tree
 
 OPERAND = signed(18)
 FACTOR = data.StructLayout({"mantissa": OPERAND, "point": range(len(FACTOR_FRACTIONS) + 1)})
@@ -99,84 +99,100 @@ class Basis(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
+        lanes = self.params.exchange_columns
         operations = [self.operation]
-        for _ in range(self.LATENCY - 1):
+        for _ in range(self.LATENCY - 2):
             operations.append(register(m, operations[-1], "operation"))
-        early, late = operations[0], operations[4]
-        address = Mux(late.advances, POINT_SLOT, Mux(late.eliminates, late.slot, early.slot))
-        address = register(m, address, "address")
-        before = operations[6]
+        early, late, before = operations[0], operations[3], operations[6]
+        reads_late = register(m, late.advances | late.eliminates)
+        address = Mux(
+            reads_late, register(m, Mux(late.advances, POINT_SLOT, late.slot)), early.slot
+        )
         written = register(m, Mux(before.advances, POINT_SLOT, before.slot), "written")
         writing = register(m, before.starts | before.advances | before.scales | before.eliminates)
-        moving = register(m, before.advances | before.starts & (before.slot == POINT_SLOT))
+        ahead = operations[5]
+        moves = register(m, ahead.advances | ahead.starts & (ahead.slot == POINT_SLOT))
 
-        products, misfits = [], []
-        lanes = self.params.exchange_columns
+        products, misfits, point = [], [], []
         for lane in range(lanes + 1):
             m.submodules[f"ram_{lane}"] = ram = memory.Memory(
-                shape=signed(BASIS.width), depth=lanes + 2, init=[], attrs={"ram_style": "distributed"}
+                shape=signed(BASIS.width),
+                depth=lanes + 2,
+                init=[],
+                attrs={"ram_style": "block", "no_rw_check": 1},
             )
-            writer, reader = ram.write_port(), ram.read_port(domain="comb")
-            m.d.comb += reader.addr.eq(address)
+            writer, reader = ram.write_port(), ram.read_port()
             held = register(m, reader.data, "held")
             product, result = self._lane(m, lane, held, operations)
-            m.d.comb += [writer.en.eq(writing), writer.addr.eq(written), writer.data.eq(result)]
+            m.d.comb += [
+                reader.addr.eq(address),
+                writer.en.eq(writing),
+                writer.addr.eq(written),
+                writer.data.eq(result),
+            ]
+            products.append(product.shift_right(OPERAND.width - 1))
             misfits.append(register(m, ~fits(result, BASIS.width)))
-            if lane == lanes:
-                break
-            products.append(product.shift_right(len(self.entering[0]) - 1))
-            with m.If(moving):
-                digit = result.shift_right(BASIS.fraction - POINT.fraction)
-                m.d.sync += [
-                    self.digits[lane].eq(digit[: POINT.width]),
-                    self.strays[lane].eq(~fits(digit, POINT.width)),
-                    self.signs[lane].eq(digit[-1]),
-                ]
+            point.append((replica(m, moves), result))
 
-        # The last lane holds the level, and minus the dual weights. Its entering entry is always -1.
-        with m.If(moving):
-            m.d.sync += self.level.eq(to_share(result))
-        height = Mux(operations[2].slot == POINT_SLOT, self.height, 0)
+        # The last lane holds the level, and minus the dual weights. Its entering entry is -1.
+        self._show_point(m, point)
+        height = register(m, Mux(operations[1].slot == POINT_SLOT, self.height, 0))
         last = register(m, height.shift_left(BASIS.fraction - SHARE.fraction) - held)
-        total = tree(m, products, operator.add) + delay(m, last, self.weight_stage - 4)
+        total = tree(m, products[:-1], operator.add) + delay(m, last, self.weight_stage - 4)
         m.d.comb += [
             self.weight.eq(register(m, narrow(total, WEIGHT.width), "weight")),
             self.share.eq(register(m, to_share(~held), "share")),
         ]
-        m.d.sync += self.overflow.eq(Cat(misfits).any() & delay_flag(m, writing, 1))
+        groups = [
+            register(m, Cat(misfits[first : first + 4]).any()) for first in range(0, lanes + 1, 4)
+        ]
+        m.d.sync += self.overflow.eq(Cat(groups).any() & delay_flag(m, writing, 2))
         return m
 
-    def _lane(self, m: Module, lane: int, held: Value, operations: list[Any]) -> tuple[Value, Value]:
+    def _lane(
+        self, m: Module, lane: int, held: Value, operations: list[Any]
+    ) -> tuple[Value, Value]:
         """The lane's product at cycle 5, and its result at cycle 7."""
         direction = Signal(signed(BASIS.width), reset_less=True)
-        operation = operations[1]
-        factor = operation.factor.mantissa
+        factor = operations[1].factor.mantissa
         if lane < self.params.exchange_columns:
-            factor = Mux(operation.reads, self.entering[lane], factor)
-        operand = Mux(operations[2].eliminates, direction, held)
+            factor = Mux(replica(m, operations[0].reads), self.entering[lane], factor)
+        operand = Mux(replica(m, operations[1].eliminates), direction, held)
         product = multiply_wide(m, operand, register(m, factor, "factor"), OPERAND.width - 1)
 
         change = Signal.like(product.shift_right(min(FACTOR_FRACTIONS)), reset_less=True)
-        start = self._start(m, lane, operations[4].slot)
-        with m.Switch(operations[5].factor.point):
+        start = self._start(m, lane, operations[3].slot)
+        with m.Switch(replica(m, operations[4].factor.point)):
             for point, fraction in enumerate(FACTOR_FRACTIONS):
                 with m.Case(point):
                     m.d.sync += change.eq(product.shift_right(fraction))
             with m.Default():
                 m.d.sync += change.eq(start)
 
-        subtracts = register(m, operations[5].advances | operations[5].eliminates)
+        subtracts = replica(m, register(m, operations[4].advances | operations[4].eliminates))
         result = register(m, Mux(subtracts, held, 0) - change, "result")
-        with m.If(operations[7].scales):
+        with m.If(replica(m, operations[6].scales)):
             m.d.sync += direction.eq(result)
         return product, result
 
     def _start(self, m: Module, lane: int, slot: Value) -> Value:
-        """A cycle later: minus this lane's entry in the first basis."""
-        share = BASIS.one >> START_SHARE_BITS
+        """Two cycles later: minus this lane's entry in the first basis."""
         if lane == self.params.exchange_columns:
-            level = self.start_level.shift_left(BASIS.fraction - SHARE.fraction)
-            return register(m, Mux(slot == POINT_SLOT, -level, share))
-        spans = Mux(slot == lane + 1, -self.columns, 1)
-        spans = register(m, Mux((slot != POINT_SLOT) & (lane < self.columns), spans, 0))
+            level = register(m, -self.start_level).shift_left(BASIS.fraction - SHARE.fraction)
+            share = BASIS.one >> START_SHARE_BITS
+            return register(m, Mux(register(m, slot == POINT_SLOT), level, share))
+        used = register(m, (slot != POINT_SLOT) & register(m, lane < self.columns))
+        spans = Mux(register(m, slot == lane + 1), register(m, -self.columns), 1)
+        spans = register(m, Mux(used, spans, 0), "spans")
         return spans.shift_left(BASIS.fraction - START_SHARE_BITS + START_SPAN_BITS)
+
+    def _show_point(self, m: Module, point: list[tuple[Value, Value]]) -> None:
+        """Keep each lane's result when it is the point's."""
+        for lane, (moving, result) in enumerate(point):
+            if lane == self.params.exchange_columns:
+                port, value = self.level, to_share(result)
+            else:
+                digit = result.shift_right(BASIS.fraction - POINT.fraction)
+                port = Cat(self.digits[lane], self.strays[lane], self.signs[lane])
+                value = Cat(digit[: POINT.width], ~fits(digit, POINT.width), digit[-1])
+            hold(m, port, value, moving)

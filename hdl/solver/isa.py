@@ -117,7 +117,9 @@ class Unit(enum.Enum, shape=2):
     RELEASE = 3  # The input buffer may take the next frame.
 
 
-PASS = data.StructLayout({"source": Source, "limb": 2, "weigh": 1, "weighting": max(Weighting).bit_length()})
+PASS = data.StructLayout(
+    {"source": Source, "limb": 2, "weigh": 1, "weighting": max(Weighting).bit_length()}
+)
 LAUNCH = data.StructLayout({"command": PASS, "unit": Unit})
 JUMP = data.StructLayout({"target": PC_BITS, "when": When, "unless": 1})
 

@@ -6,6 +6,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from fpgafit.golden.solver.formats import LONG_LIST
 from fpgafit.golden.solver.params import SolverParams
 from fpgafit.hdl.arith.ops import delay, delay_flag, register, tree
 from fpgafit.hdl.solver.isa import PASS, Source
@@ -16,19 +17,21 @@ from fpgafit.hdl.solver.stages import Stages
 REQUEST = data.StructLayout(
     {
         "command": PASS,
-        "prices": 1,  # Leave r as it is, and list the high rows unless `listed` is set.
-        "listed": 1,  # Visit only the listed rows.
+        "prices": 1,  # Try the point, and list the high rows unless `listed` is set.
+        "listed": 1,  # Visit only the listed rows...
+        "halved": 1,  # ...and only every other one.
+        "odd": 1,
     }
 )
 
 
 class Issuer(wiring.Component):
-    """`start` begins the pass that `request` describes; `again` repeats a weighing for the next fold.
+    """`start` begins the pass in `request`; `again` repeats a weighing for the next fold.
 
     A pass that moves r visits every fold of each row. A weighing keeps to one fold, so that the
-    gradient needs only one accumulator for each column lane. `current` holds the request, and `busy`
-    is high from the next cycle until the pipeline has drained. `running`, `fold` and `beats` are at
-    stage 0.
+    gradient needs only one accumulator for each column lane. `current` holds the request, and
+    `busy` is high from the next cycle until the pipeline has drained. `running`, `fold` and `beats`
+    are at stage 0.
     """
 
     shape: Any
@@ -37,6 +40,7 @@ class Issuer(wiring.Component):
     request: Any
     current: Any
     busy: Signal
+    long_list: Signal
     running: Signal
     fold: Signal
     beats: Any
@@ -51,6 +55,7 @@ class Issuer(wiring.Component):
                 "request": In(REQUEST),
                 "current": Out(REQUEST),
                 "busy": Out(1),
+                "long_list": Out(1),
                 "running": Out(1),
                 "fold": Out(range(params.max_folds)),
                 "beats": Out(data.ArrayLayout(beat_layout(params), params.row_lanes)),
@@ -63,13 +68,15 @@ class Issuer(wiring.Component):
         group, last_group = (Signal.like(shape.last_group, reset_less=True) for _ in range(2))
         fold, counting = Signal.like(self.fold, reset_less=True), Signal()
         moves, begins = command.source == Source.STEP, self.start | self.again
-        completes, at_end = ~moves | (fold == shape.last_fold), group == last_group
+        halved = self.current.halved
+        completes = ~moves | (fold == shape.last_fold)
+        at_end = (group | halved) == (last_group | halved)
 
         m.d.sync += counting.eq(begins | counting & ~(completes & at_end))
         with m.If(~counting):
-            m.d.sync += group.eq(0)
+            m.d.sync += group.eq(self.start & self.request.halved & self.request.odd)
         with m.Elif(completes):
-            m.d.sync += group.eq(group + 1)
+            m.d.sync += group.eq(((group | halved) + 1) | (group[0] & halved))
         with m.If(self.start | counting & moves & completes):
             m.d.sync += fold.eq(0)
         with m.Elif(self.again | counting & moves):
@@ -82,6 +89,7 @@ class Issuer(wiring.Component):
         if self.lists:
             longest = tree(m, [rows.length for rows in self.lists], lambda a, b: Mux(a > b, a, b))
             last_listed = register(m, Mux(longest == 0, 0, longest - 1))
+            m.d.sync += self.long_list.eq(longest > LONG_LIST)
             with m.If(self.start):
                 m.d.sync += last_group.eq(Mux(self.request.listed, last_listed, shape.last_group))
         else:
@@ -103,9 +111,12 @@ class Issuer(wiring.Component):
             valid &= active
             fields = Cat(row, valid, opens, valid & continues, valid & completes)
             m.d.comb += beat.eq(register(m, fields, "beat"))
-        m.d.comb += [self.running.eq(delay_flag(m, active, 1)), self.fold.eq(delay(m, fold, lag + 1))]
+        m.d.comb += [
+            self.running.eq(delay_flag(m, active, 1)),
+            self.fold.eq(delay(m, fold, lag + 1)),
+        ]
 
-        rows_done = lag + stages.size + stages.row_tree
+        rows_done = 2 * lag + stages.size + stages.row_tree
         columns_done = rows_done + stages.y + stages.product - stages.operand
         draining = Signal(range(columns_done + 1))
         with m.If(counting):

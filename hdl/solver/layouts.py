@@ -2,7 +2,6 @@
 
 from amaranth import signed
 from amaranth.lib import data
-from amaranth.utils import exact_log2
 
 from fpgafit.golden.solver.formats import SHARE, SHIFT_BITS
 from fpgafit.golden.solver.params import RESIDUAL, SolverParams
@@ -21,7 +20,6 @@ def shape_layout(params: SolverParams) -> data.StructLayout:
             "last_group": range(params.max_groups),
             "last_lanes": params.row_lanes,  # Which row lanes have a row in the last group.
             "last_fold": range(params.max_folds),
-            "stride_bits": range(exact_log2(params.max_folds) + 1),
         }
     )
 
@@ -69,10 +67,11 @@ def probe_layout(params: SolverParams) -> data.StructLayout:
     return data.StructLayout(
         {
             "valid": 1,
-            "lane": range(params.row_lanes),
+            "lanes": params.row_lanes,  # One bit is set, if any.
             "group": range(params.max_groups),
             "fold": range(params.max_folds),
             "weight": signed(params.operand_bits),
+            "sums": 1,  # Add it to the gradient.
             "opens": 1,  # Clear the gradient first.
         }
     )

@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from fpgafit.golden.solver.formats import BASIS, FUTILE_BITS, VIOLATION
+from fpgafit.golden.solver.formats import BASIS, FAR_BITS, FUTILE_BITS, VIOLATION
 from fpgafit.golden.solver.params import SolverParams
 from fpgafit.hdl.arith.ops import delay, delay_flag, fits, register
 from fpgafit.hdl.solver.basis import FACTOR, POINT_SLOT, START_POINT, Basis
@@ -23,8 +23,8 @@ class Pivoter(wiring.Component):
         project ──▶ ratio test ──▶ move the point ──▶ scale the leaving slot ──▶ eliminate
                         └─ `futile`      └─ `moved`
 
-    `moved` pulses as the point's operation is issued, so that pricing can start while the inverse is
-    still being updated. `failed` is set, until `reset`, by anything that leaves its format.
+    `moved` pulses as the point's operation is issued, so that pricing can start while the inverse
+    is still being updated. `failed` is set, until `reset`, by anything that leaves its format.
     """
 
     ENTER_CYCLES = 3
@@ -35,6 +35,7 @@ class Pivoter(wiring.Component):
     idle: Signal
     futile: Signal
     moved: Signal
+    far: Signal
     leaving: Signal
     failed: Signal
 
@@ -49,6 +50,7 @@ class Pivoter(wiring.Component):
                 "idle": Out(1),
                 "futile": Out(1),
                 "moved": Out(1),
+                "far": Out(1),  # The last row to enter was far above the level.
                 "leaving": Out(slot),
                 "failed": Out(1),
             }
@@ -58,12 +60,19 @@ class Pivoter(wiring.Component):
         m = Module()
         m.submodules.basis = basis = self.basis
         m.submodules.test = test = RatioTest(self.params)
-        operation = Signal.like(basis.operation)
+        operation = Signal.like(basis.operation, reset_less=True)
         m.d.comb += [basis.operation.eq(operation), self.leaving.eq(test.leaving)]
-        slot, timer = Signal.like(operation.slot), Signal(range(basis.weight_stage + test.LATENCY + 1))
+        slot, timer = (
+            Signal.like(operation.slot),
+            Signal(range(basis.weight_stage + test.LATENCY + 1)),
+        )
         at_last = slot == register(m, basis.columns + 1)
         factor, futile, too_large = self._weigh(m, test, operation, slot)
-        unusable = too_large | ~test.found | (Cat(test.advance[FACTOR_BITS - 1 :], test.reciprocal[-1]).any())
+        unusable = (
+            too_large
+            | ~test.found
+            | (Cat(test.advance[FACTOR_BITS - 1 :], test.reciprocal[-1]).any())
+        )
         scale = register(m, to_factor(~Cat(test.reciprocal, 0).as_signed()), "scale")
 
         def issue(flag: Any, which: Any) -> None:
@@ -89,7 +98,7 @@ class Pivoter(wiring.Component):
             with m.State("start"):
                 issue(operation.starts, slot)
                 m.d.sync += operation.factor.point.eq(START_POINT)
-                each_slot("drain", basis.LATENCY + 1)
+                each_slot("drain", basis.LATENCY + 2)
             with m.State("project"):
                 issue(operation.reads, slot)
                 each_slot("advance", basis.weight_stage + test.LATENCY)
@@ -114,7 +123,7 @@ class Pivoter(wiring.Component):
                 m.d.sync += operation.factor.eq(factor)
                 with m.If((slot == POINT_SLOT) | (slot == test.leaving)):
                     m.d.sync += operation.eliminates.eq(0)
-                each_slot("drain", basis.LATENCY + 1)
+                each_slot("drain", basis.LATENCY + 2)
             with m.State("drain"), m.If(timer == 0):
                 m.next = "idle"
         with m.If(basis.overflow):
@@ -122,7 +131,7 @@ class Pivoter(wiring.Component):
         return m
 
     def _weigh(self, m: Module, test: RatioTest, operation: Any, slot: Signal) -> tuple[Any, ...]:
-        """Collect the projection: `slot`'s weight as a factor, and whether a pivot is futile or unsafe."""
+        """Collect the weights. Gives `slot`'s as a factor, `futile`, and whether any is too big."""
         basis = self.basis
         weight = basis.weight
         valid = delay_flag(m, operation.reads, basis.weight_stage)
@@ -135,9 +144,14 @@ class Pivoter(wiring.Component):
             test.share.eq(delay(m, basis.share, basis.weight_stage - basis.SHARE_STAGE)),
         ]
 
-        futile, too_large, violation = Signal(), Signal(), Signal.like(test.violation)
+        futile, too_large, violation = (
+            Signal(),
+            Signal(),
+            Signal.like(test.violation, reset_less=True),
+        )
         excess = weight.shift_right(BASIS.fraction - VIOLATION.fraction)
         m.d.comb += test.violation.eq(violation)
+        m.d.sync += self.far.eq(violation[FAR_BITS:].any())
         with m.If(valid & is_point):
             m.d.sync += [
                 violation.eq(excess[: len(violation)]),

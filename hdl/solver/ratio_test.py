@@ -18,7 +18,7 @@ from fpgafit.golden.solver.params import SolverParams
 from fpgafit.hdl.arith.lookup import Lookup
 from fpgafit.hdl.arith.multiplier import multiply_both_wide, multiply_wide
 from fpgafit.hdl.arith.normalise import Normaliser
-from fpgafit.hdl.arith.ops import delay, delay_flag, fits, narrow, register
+from fpgafit.hdl.arith.ops import delay, delay_flag, fits, hold, narrow, register
 from fpgafit.hdl.solver.basis import FACTOR, OPERAND, WEIGHT
 
 FACTOR_BITS = OPERAND.width + BASIS.fraction - min(FACTOR_FRACTIONS)
@@ -26,7 +26,7 @@ FACTOR_BITS = OPERAND.width + BASIS.fraction - min(FACTOR_FRACTIONS)
 
 
 def to_factor(word: Value) -> Any:
-    """A signed word of the basis format that fits `FACTOR_BITS`, with the finest point it can take."""
+    """A basis word that fits `FACTOR_BITS`, with the finest binary point that it can take."""
     factor: Value | None = None
     for point, fraction in reversed(list(enumerate(FACTOR_FRACTIONS))):
         mantissa = narrow(word, FACTOR_BITS).shift_right(BASIS.fraction - fraction)
@@ -91,13 +91,10 @@ class RatioTest(wiring.Component):
             m.d.sync += [least.eq(ratio), better.eq(1), self.found.eq(1)]
         with m.If(self.clear):
             m.d.sync += self.found.eq(0)
-        slot, reciprocal = delay(m, self.slot, 11), delay(m, reciprocal, 4)
-        with m.If(better):
-            m.d.sync += [
-                self.leaving.eq(slot),
-                self.reciprocal.eq(reciprocal),
-                self.advance.eq(advance[VIOLATION.fraction :]),
-            ]
+        offered = Cat(
+            delay(m, self.slot, 11), delay(m, reciprocal, 4), advance[VIOLATION.fraction :]
+        )
+        hold(m, Cat(self.leaving, self.reciprocal, self.advance), offered, better)
         return m
 
     def _reciprocal(self, m: Module, least_bit: int) -> Value:

@@ -9,7 +9,7 @@ from amaranth.utils import exact_log2
 
 from fpgafit.golden.solver.formats import MAX_GAIN_BITS, SHARE
 from fpgafit.golden.solver.params import RESIDUAL, SAMPLE, SolverParams
-from fpgafit.hdl.arith.ops import delay, fits, narrow, register
+from fpgafit.hdl.arith.ops import delay, fits, hold, narrow, register
 from fpgafit.hdl.solver.isa import Source
 from fpgafit.hdl.solver.layouts import (
     EXCURSION_BITS,
@@ -42,7 +42,8 @@ class RowLane(wiring.Component):
                                       r
 
     `beat` is at stage 0, and `row_sum`, `size` and `done` at the stages that `Stages` names. `best`
-    follows `size` by a cycle. `overflow` pulses if a stored r leaves its format.
+    has its size a cycle after `size`, and the rest a cycle later. `overflow` pulses if a stored r
+    leaves its format.
     """
 
     settings: Any
@@ -98,7 +99,11 @@ class RowLane(wiring.Component):
         new = register(m, narrow(Mux(scales, 0, old) + change + half, len(change)), "new")
         beat = beats[stages.residual]
         storing = beat.completes & settings.stores
-        m.d.comb += [residuals.en.eq(storing), residuals.addr.eq(beat.group), residuals.data.eq(new)]
+        m.d.comb += [
+            residuals.en.eq(storing),
+            residuals.addr.eq(beat.group),
+            residuals.data.eq(new),
+        ]
         m.d.sync += self.overflow.eq(storing & ~fits(new, RESIDUAL.width))
 
         size = narrow(Mux(new[-1], ~new, new).as_unsigned(), len(self.size))
@@ -108,7 +113,10 @@ class RowLane(wiring.Component):
             self.opening.eq(beat.opens),
             self.done.eq(beats[stages.size]),
         ]
-        self._track(m, old)
+        high_new, high_old = (
+            r[RESIDUAL.fraction - SHARE.fraction :][: HEIGHT.width] for r in (new, old)
+        )
+        self._track(m, register(m, Mux(scales, high_new, register(m, high_old))))
         return m
 
     def _ram(self, m: Module, name: str, width: int, address: Value) -> tuple[Any, Value]:
@@ -142,16 +150,16 @@ class RowLane(wiring.Component):
         scaled = register(m, narrow(coarse >> shift[:3], width), "scaled")
         return scaled.shift_right(1), scaled[0]
 
-    def _track(self, m: Module, old: Value) -> None:
-        beat = self.done
-        fields = {"size": self.size}
-        if self.params.exchange_columns:
-            start = old[RESIDUAL.fraction - SHARE.fraction :][: HEIGHT.width]
-            fields |= {"group": beat.group, "negative": self.negative, "start": delay(m, start, 2)}
-            m.d.comb += self.best.lane.eq(self.lane)
-        best = {name: Signal.like(value, reset_less=True) for name, value in fields.items()}
-        with m.If(self.settings.tracks & beat.completes & (self.size > best["size"])):
-            m.d.sync += [best[name].eq(value) for name, value in fields.items()]
+    def _track(self, m: Module, start: Value) -> None:
+        """`start` is the stored r of the row that is `done`."""
+        size = Signal.like(self.size, reset_less=True, name="best_size")
+        better = self.settings.tracks & self.done.completes & (self.size > size)
         with m.If(self.settings.tracks & self.opening):
-            m.d.sync += best["size"].eq(0)
-        m.d.comb += [self.best[name].eq(value) for name, value in best.items()]
+            m.d.sync += size.eq(0)
+        with m.Elif(better):
+            m.d.sync += size.eq(self.size)
+        m.d.comb += self.best.size.eq(size)
+        if self.params.exchange_columns:
+            best, details = self.best, register(m, Cat(self.done.group, self.negative, start))
+            hold(m, Cat(best.group, best.negative, best.start), details, register(m, better))
+            m.d.comb += best.lane.eq(self.lane)

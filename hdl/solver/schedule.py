@@ -27,7 +27,9 @@ def waits(words: list[Word], labels: dict[str, int], stages: Stages) -> list[int
         for place, word in enumerate(words):
             result[place] = max((arriving[place].get(name, 0) for name in _needs(word)), default=0)
             elapsed = max(result[place], 1)
-            leaving = {name: left - elapsed for name, left in arriving[place].items()} | _makes(word, stages)
+            leaving = {name: left - elapsed for name, left in arriving[place].items()} | _makes(
+                word, stages
+            )
             for successor, jumped in _successors(place, words, labels):
                 for name, left in leaving.items():
                     # A jump takes cycles of its own, which may be all that is needed.
@@ -61,11 +63,13 @@ def _makes(word: Word, stages: Stages) -> Pending:
         return {}
     made = {word.result.name: stages.reuse, _SUM: stages.sum, _OVERFLOW: stages.sum + 2}
     if word.sink not in (Sink.NONE, *_REPLY):
-        made[_SINKS] = stages.sum - 2  # The engines need them a few cycles after a launch.
+        made[_SINKS] = stages.sum + stages.cut
     return made
 
 
-def _successors(place: int, words: list[Word], labels: dict[str, int]) -> Iterator[tuple[int, bool]]:
+def _successors(
+    place: int, words: list[Word], labels: dict[str, int]
+) -> Iterator[tuple[int, bool]]:
     word = words[place]
     if word.op is Op.RETURN:
         for caller, other in enumerate(words):

@@ -87,14 +87,18 @@ class Sequencer(wiring.Component):
 
         word, turn, valid, after = port.data, self._hold(m, turn), self._hold_valid(m, 1), pc
         sink = word.body.term.sink
-        replies = (word.op == Op.TERM) & turn.ends & ((sink == Sink.WORD) | (sink == Sink.LAST_WORD))
+        replies = (
+            (word.op == Op.TERM) & turn.ends & ((sink == Sink.WORD) | (sink == Sink.LAST_WORD))
+        )
         age = Signal(range(MAX_WAIT + 1))  # Cycles since the last issue.
         if self.params.deep_pipeline:
             rested = Signal()
             m.d.sync += rested.eq(rested | (age + 1 >= self.word.wait))
             with m.If(self._advance):
                 m.d.sync += rested.eq(~turn.fresh | (word.wait <= 1))
-            word, turn, replies, after = (self._hold(m, each) for each in (word, turn, replies, after))
+            word, turn, replies, after = (
+                self._hold(m, each) for each in (word, turn, replies, after)
+            )
             valid = self._hold_valid(m, valid)
         else:
             rested = ~turn.fresh | (age >= word.wait)
@@ -139,25 +143,44 @@ class Sequencer(wiring.Component):
         )
         port = rom.read_port()
         flow = port.data
-        more_j = flow.over_j & (j != self.last_column)
-        more_i = flow.over_i & (i != Mux(flow.unknowns, self.last_unknown, self.last_column))
+        # Whether each index has further to go is worked out a cycle ahead.
+        j_left, columns_left, unknowns_left = (
+            Signal(name=name) for name in ("j_left", "columns_left", "unknowns_left")
+        )
+        more_j = flow.over_j & j_left
+        more_i = flow.over_i & Mux(flow.unknowns, unknowns_left, columns_left)
         m.d.comb += [
             port.addr.eq(Mux(self._jumping, self._target, Mux(more_j | more_i, start, pc + 1))),
             port.en.eq(self._advance),
             turn.eq(Cat(i, j, begins, flow.last & ~(flow.sums & more_j), more_j, fresh)),
         ]
+
+        def count(index: Signal, restart: bool, *limits: tuple[Signal, Signal]) -> None:
+            following = 0 if restart else index + 1
+            m.d.sync += [
+                index.eq(following),
+                *(left.eq(last != following) for left, last in limits),
+            ]
+
+        j_limit = j_left, self.last_column
+        i_limits = (columns_left, self.last_column), (unknowns_left, self.last_unknown)
         with m.If(self._advance):
             m.d.sync += [pc.eq(port.addr), begins.eq(turn.ends | self._jumping)]
             with m.If(self._jumping | flow.last & ~more_j & ~more_i):
-                m.d.sync += [start.eq(port.addr), i.eq(0), j.eq(0), fresh.eq(1)]
+                m.d.sync += [start.eq(port.addr), fresh.eq(1)]
+                count(i, True, *i_limits)
+                count(j, True, j_limit)
             with m.Elif(more_j):
-                m.d.sync += [j.eq(j + 1), fresh.eq(0)]
+                m.d.sync += fresh.eq(0)
+                count(j, False, j_limit)
             with m.Elif(more_i):
-                m.d.sync += [i.eq(i + 1), j.eq(0), fresh.eq(0)]
+                m.d.sync += fresh.eq(0)
+                count(i, False, *i_limits)
+                count(j, True, j_limit)
         return pc, turn
 
     def _redirect(self, m: Module, after: Value, drained: Value) -> Value:
-        """Jumps, calls and traps. `after` follows the word being issued. High while a trap waits."""
+        """Jumps, calls and traps; a call returns to `after`. High while a trap waits."""
         jumping, target, jump = self._jumping, self._target, self.word.body.jump
         link, handler = (Signal.like(target, name=name) for name in ("link", "handler"))
         trapped, aborting = Signal(), Signal()

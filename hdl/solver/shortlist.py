@@ -45,7 +45,10 @@ class Shortlist(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.ram = ram = memory.Memory(
-            shape=self.group.shape(), depth=self.params.max_groups, init=[], attrs={"no_rw_check": 1}
+            shape=self.group.shape(),
+            depth=self.params.max_groups,
+            init=[],
+            attrs={"no_rw_check": 1},
         )
         writer, reader = ram.write_port(), ram.read_port()
         high = self.size[RESIDUAL.fraction - SHARE.fraction :] >= self.cut

@@ -91,7 +91,10 @@ class StepUnit(wiring.Component):
         term, turn, stages = self.term, self.turn, self.stages
         # No word reads a register in the cycle that it is written: the microcode's waits see to it.
         m.submodules.registers = registers = memory.Memory(
-            shape=NUMBER.size, depth=len(self.contents), init=self.contents, attrs={"no_rw_check": 1}
+            shape=NUMBER.size,
+            depth=len(self.contents),
+            init=self.contents,
+            attrs={"no_rw_check": 1},
         )
         operands = []
         for operand in (term.a, term.b):

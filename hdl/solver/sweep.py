@@ -9,9 +9,9 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from fpgafit.golden.registers import Words
-from fpgafit.golden.solver.formats import SHARE, SHIFT_BITS
+from fpgafit.golden.solver.formats import FENCE_BITS, MAX_GAIN_BITS, SHARE, SHIFT_BITS
 from fpgafit.golden.solver.params import SolverParams
-from fpgafit.hdl.arith.ops import delay, delay_flag, register, tree
+from fpgafit.hdl.arith.ops import accumulate, delay, delay_flag, register, tree
 from fpgafit.hdl.solver.array import Array, load_layout
 from fpgafit.hdl.solver.isa import Source
 from fpgafit.hdl.solver.issuer import REQUEST, Issuer
@@ -37,9 +37,9 @@ class SweepEngine(wiring.Component):
                                      ▼         ▼
                                 best, total   mass, moment
 
-    A pass moves r, using the array's row sums, or weighs it, using the column sums. For the exchange
-    unit, a pass may price a `point` instead of the digits, and between passes a `probe` sends single
-    rows down the column sums.
+    A pass moves r, using the array's row sums, or weighs it, using the column sums. For the
+    exchange unit, a pass may price a `point` instead of the digits, and between passes a `probe`
+    sends single rows down the column sums.
     """
 
     shape: Any
@@ -62,6 +62,7 @@ class SweepEngine(wiring.Component):
     point: Any
     probe: Any
     column_sums: Any
+    long_list: Signal
 
     def __init__(self, params: SolverParams, contents: Words | None) -> None:
         self.params, self.stages = params, Stages(params)
@@ -90,11 +91,14 @@ class SweepEngine(wiring.Component):
                 "total": Out(MAGNITUDE_BITS + row_bits),
                 "mass": Out(bits + row_bits),
                 "moment": Out(2 * bits + row_bits),
-                "gradient": Out(data.ArrayLayout(signed(2 * bits + row_bits + 1), params.column_lanes)),
+                "gradient": Out(
+                    data.ArrayLayout(signed(2 * bits + row_bits + 1), params.column_lanes)
+                ),
                 "overflow": Out(1),
                 "cut": In(SHARE.width),
                 "point": In(data.ArrayLayout(operand, params.exchange_columns)),
                 "probe": In(probe_layout(params)),
+                "long_list": Out(1),
                 "column_sums": Out(self._array.column_sums.shape()),
             }
         )
@@ -103,7 +107,11 @@ class SweepEngine(wiring.Component):
         m = Module()
         m.submodules.array = array = self._array
         m.submodules.issuer = issuer = self._issuer
-        for kind, blocks in (("lane", self._lanes), ("weigher", self._weighers), ("list", self._lists)):
+        for kind, blocks in (
+            ("lane", self._lanes),
+            ("weigher", self._weighers),
+            ("list", self._lists),
+        ):
             for number, block in enumerate(blocks):
                 m.submodules[f"{kind}_{number}"] = block
         m.d.comb += [
@@ -111,6 +119,7 @@ class SweepEngine(wiring.Component):
                 Cat(self.shape, self.start, self.again, self.request)
             ),
             self.busy.eq(issuer.busy),
+            self.long_list.eq(issuer.long_list),
             array.load.eq(self.load),
             self.column_sums.eq(array.column_sums),
         ]
@@ -124,19 +133,22 @@ class SweepEngine(wiring.Component):
         """Pass the settings from lane to lane, while the first beat is still in the array."""
         request = self._issuer.current
         command = request.command
+        pricing = request.prices & (command.source == Source.STEP)
+        gain = Mux(pricing, MAX_GAIN_BITS - FENCE_BITS, self.gain) if self._lists else self.gain
         rests = command.weigh & (command.source == Source.NOTHING)
-        stores = (command.source != Source.NOTHING) & ~request.prices
+        stores = (command.source != Source.NOTHING) & ~pricing
         peak = self.best.size[:MAGNITUDE_BITS]
         shared = [
-            LANE_SETTINGS(Cat(command.source, self.gain, stores, ~rests)),
+            LANE_SETTINGS(Cat(command.source, gain, stores, ~rests)),
             WEIGHER_SETTINGS(Cat(decode(command.weighting), self.sharpness, peak)),
             command.weigh,
             Cat(request.prices & ~request.listed, self.cut),
             self.sample,
         ]
         count = len(self._lanes)
+        hops = min(count // 2, 4, self.stages.row_sum - 2)
         for number, (lane, weigher) in enumerate(zip(self._lanes, self._weighers, strict=True)):
-            if count > 2 and number % max(count // 4, 2) == 0:
+            if count > 2 and number % -(-count // hops) == 0:
                 shared = [register(m, setting, "setting") for setting in shared]
             lane_settings, weigher_settings, weighs, listing, sample = shared
             m.d.comb += [
@@ -159,7 +171,8 @@ class SweepEngine(wiring.Component):
         lane_bits = exact_log2(params.column_lanes)
         moving = issuer.running & (issuer.current.command.source == Source.STEP)
         stepping, pricing = (
-            register(m, moving & wanted) for wanted in (~issuer.current.prices, issuer.current.prices)
+            register(m, moving & wanted)
+            for wanted in (~issuer.current.prices, issuer.current.prices)
         )
         fold = register(m, issuer.fold)
         for lane, operand in enumerate(self._array.digits):
@@ -176,7 +189,9 @@ class SweepEngine(wiring.Component):
                 reader.addr.eq(issuer.fold),
             ]
             word = Mux(stepping, reader.data, 0)
-            for number, column in enumerate(range(lane, params.exchange_columns, params.column_lanes)):
+            for number, column in enumerate(
+                range(lane, params.exchange_columns, params.column_lanes)
+            ):
                 word |= Mux(pricing & (fold == number), self.point[column], 0)
             m.d.comb += operand.eq(register(m, word, "digit"))
 
@@ -184,19 +199,21 @@ class SweepEngine(wiring.Component):
         """Give the array its addresses and weights. High when the addresses are a weighing's."""
         params, issuer, probe, stages = self.params, self._issuer, self.probe, self.stages
         command = issuer.current.command
-        # The weights reach the array long after their rows were read, so the rows are counted afresh.
+        # Weights reach the array long after their rows were read, so the rows are counted afresh.
         ahead = stages.size + stages.y - stages.operand
         weighing = delay_flag(m, issuer.running & command.weigh, ahead)
         counted = Signal(range(params.max_groups), reset_less=True)
         m.d.sync += counted.eq(Mux(weighing, counted + 1, 0))
         fold = Mux(probe.valid, probe.fold, issuer.fold)
+        tile_bits = exact_log2(params.max_tiles)
         for number, (beat, weigher) in enumerate(zip(issuer.beats, self._weighers, strict=True)):
             group = Mux(command.weigh, counted, Mux(probe.valid, probe.group, beat.group))
-            tile = (group << self.shape.stride_bits | fold)[: exact_log2(params.max_tiles)]
+            tile = (group | fold[::-1].shift_left(tile_bits - len(fold)))[:tile_bits]
             weight = weigher.y
             if self._lists:
-                chosen = probe.valid & (probe.lane == number)
-                weight |= delay(m, Mux(chosen, probe.weight, 0), stages.operand, "probe")
+                weight |= delay(
+                    m, Mux(probe.lanes[number], probe.weight, 0), stages.operand, "probe"
+                )
             m.d.comb += [
                 self._array.tiles[number].eq(Cat(tile, command.limb)),
                 self._array.weights[number].eq(weight),
@@ -205,19 +222,20 @@ class SweepEngine(wiring.Component):
 
     def _sum_columns(self, m: Module, weighing: Value) -> None:
         lag = self.stages.column_sum
-        adding = delay_flag(m, weighing | self.probe.valid, lag)
-        clearing = register(m, self._lanes[0].opening | self.probe.valid & self.probe.opens)
+        adding = delay_flag(m, weighing | self.probe.sums, lag)
+        clearing = register(m, self._lanes[0].opening | self.probe.opens)
         for total, addend in zip(self.gradient, self._array.column_sums, strict=True):
-            _accumulate(m, total, addend, adding, clearing)
+            accumulate(m, total, addend, adding, clearing)
 
     def _sum_rows(self, m: Module) -> None:
         lanes, weighers, stages = self._lanes, self._weighers, self.stages
 
-        def larger(a: Any, b: Any) -> Any:
-            return a.shape()(Mux(b.size > a.size, b, a))
-
-        m.d.comb += self.best.eq(tree(m, [lane.best for lane in lanes], larger))
-        m.d.sync += self.overflow.eq(Cat(lane.overflow for lane in lanes).any() & self.busy)
+        best = [lane.best for lane in lanes]
+        while len(best) > 1:
+            best = [_larger(m, a, b) for a, b in zip(best[::2], best[1::2], strict=True)]
+        m.d.comb += self.best.eq(best[0])
+        overflow = tree(m, [lane.overflow for lane in lanes], operator.or_)
+        m.d.comb += self.overflow.eq(overflow & self.busy)
 
         # The first lane has a row in every group, so its beats stand for all.
         for total, terms, stage in (
@@ -226,12 +244,12 @@ class SweepEngine(wiring.Component):
             (self.moment, [weigher.product for weigher in weighers], stages.weighted),
         ):
             adding = delay(m, lanes[0].done.completes, stage + stages.row_tree)
-            _accumulate(m, total, tree(m, terms, operator.add), adding, lanes[0].opening)
+            accumulate(m, total, tree(m, terms, operator.add), adding, lanes[0].opening)
 
 
-def _accumulate(m: Module, total: Value, addend: Value, adding: Value, clearing: Value) -> None:
-    """`total` is wide enough for a full pass."""
-    running = Signal.like(total, reset_less=True, name="running")
-    with m.If(adding | clearing):
-        m.d.sync += running.eq(Mux(clearing, 0, running + addend))
-    m.d.comb += total.eq(running)
+def _larger(m: Module, a: Any, b: Any) -> Any:
+    """The size a cycle later. The rest follows a cycle behind it, as it does from the lanes."""
+    second, width = b.size > a.size, len(a.size)
+    size = register(m, Mux(second, b.size, a.size), "size")
+    rest = Mux(register(m, second), b.as_value()[width:], a.as_value()[width:])
+    return a.shape()(Cat(size, register(m, rest, "row")))

@@ -74,7 +74,9 @@ class Weigher(wiring.Component):
         m.submodules.exp = exp = Lookup(self.params.exp_table, stages.exp_cycles)
         m.d.comb += exp.argument.eq(fine[:-EXPONENT_BITS])
         network = settings.exponential & settings.curved
-        half_size = delay(m, self.size[RESIDUAL.fraction + 1 - bits :][:bits], stages.exponent, "half_size")
+        half_size = delay(
+            m, self.size[RESIDUAL.fraction + 1 - bits :][:bits], stages.exponent, "half_size"
+        )
         u = delay(m, Mux(network, half_size, fine[-bits:]), stages.exp_cycles, "u")
         whole = delay(m, fine[-EXPONENT_BITS:], stages.exp_cycles)
         counts = delay(m, self.valid, stages.exponent) & ~(settings.exponential & fine.all())
@@ -97,7 +99,9 @@ class Weigher(wiring.Component):
         distance = Mux(settings.exponential, settings.peak - self.size, self.size)
         distance = register(m, distance[:MAGNITUDE_BITS], "distance")
         lifted = distance.shift_left(MAX_GAIN_BITS + DISTANCE.fraction - RESIDUAL.fraction)
-        coarse, clipped = _clip(lifted >> Cat(Const(0, 3), settings.sharpness[3:]), DISTANCE.width + 7)
+        coarse, clipped = _clip(
+            lifted >> Cat(Const(0, 3), settings.sharpness[3:]), DISTANCE.width + 7
+        )
         fine, clipped_again = _clip(delay(m, coarse, cut) >> settings.sharpness[:3], DISTANCE.width)
         clips = (delay(m, clipped, cut) | clipped_again) & ~settings.wraps
         return register(m, Mux(clips, DISTANCE.most, fine), "fine")
@@ -106,9 +110,13 @@ class Weigher(wiring.Component):
         """(peak - |r|)·(peak + |r|) is a difference of squares."""
         settings, bits = self.settings, self.params.operand.fraction
         spare, point = DISTANCE.fraction - bits, bits - 2
-        peak, size = (value[RESIDUAL.fraction - point :][:bits] for value in (settings.peak, self.size))
+        peak, size = (
+            value[RESIDUAL.fraction - point :][:bits] for value in (settings.peak, self.size)
+        )
         factor = Mux(settings.curved, Mux(settings.exponential, peak, 0) + size, 1 << point)
-        product = multiply(m, fine[spare:], delay(m, narrow(factor, bits), self.stages.distance, "factor"))
+        product = multiply(
+            m, fine[spare:], delay(m, narrow(factor, bits), self.stages.distance, "factor")
+        )
         product, clipped = _clip(product[point - spare :], DISTANCE.width)
         low_bits = delay(m, Mux(settings.curved, 0, fine[:spare]), 2)
         return delay(m, Mux(clipped, DISTANCE.most, product | low_bits), self.stages.cut, "curved")

@@ -124,7 +124,9 @@ class Solver:
             if fit.status not in ("precision_limit", "overflow"):
                 break
             overflowed = fit.status == "overflow"
-            left, sent = (np.abs(self._residuals(x, b) * self._weights).max() for x in (fit.x, start))
+            left, sent = (
+                np.abs(self._residuals(x, b) * self._weights).max() for x in (fit.x, start)
+            )
             if not overflowed and left > sent / 16:
                 break
             start = start if overflowed else fit.x
@@ -221,7 +223,9 @@ def _objective(errors: Floats, norm: Norm) -> float:
 
 def _joined(first: Fit, second: Fit) -> Fit:
     """The better of two jobs on one problem, with the work of both."""
-    better = second if second.status == "converged" or second.objective <= first.objective else first
+    better = (
+        second if second.status == "converged" or second.objective <= first.objective else first
+    )
     history = better.history
     if first.history is not None and second.history is not None:
         history = np.concatenate([first.history, second.history]).view(np.recarray)

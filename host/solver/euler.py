@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fpgafit.golden.errors import InputError
-from fpgafit.golden.formats import Floats
 from fpgafit.golden.solver.formats import EULER_FULL_SCALE, EXPONENT_BITS, MAX_GAIN_BITS
 from fpgafit.golden.solver.registers import Constants, Method, Norm
 from fpgafit.solver import checks
@@ -17,6 +16,7 @@ DEFAULT_STEPS = 20_000
 _DEFAULT_SHARPNESS = 256.0  # p·max b², when p is left out.
 _TO_CORE = math.log2(math.e) / (2 << EXPONENT_BITS)
 _LEAST_P_BITS = -22  # Below this, every row has the same weight to 11 bits.
+_LEAST_DRIFT = {Norm.LINF: 2.0**-14, Norm.L2: 2.0**-16}  # A shorter gradient is lost in rounding.
 _LARGEST = 2.0**MAX_GAIN_BITS
 
 
@@ -75,17 +75,21 @@ def plan(schedule: Schedule, matrix: Prepared, norm: Norm, size: float) -> Plan:
     stable_step = gain * gain / float(curvature or 1)
     step = schedule.step or stable_step
 
-    constants = replace(constants, step=-min(step / gain / gain, _LARGEST), least_fall=-_LARGEST / 4)
+    constants = replace(
+        constants, step=-min(step / gain / gain, _LARGEST), least_fall=-_LARGEST / 4
+    )
     if schedule.stop_decrease is None:
-        constants = replace(constants, least_drift=_least_drift(Q, norm))
+        constants = replace(constants, least_drift=_LEAST_DRIFT[norm])
     elif schedule.stop_decrease > 0:
         fall = schedule.stop_decrease * (EULER_FULL_SCALE / full_scale) ** 2
         constants = replace(constants, least_fall=min(fall, _LARGEST / 4))
     return Plan(full_scale, constants, p, step, stable_step, offset)
 
 
-def _smoothing(constants: Constants, p: float, size: float, rows: int) -> tuple[Constants, float, float]:
-    """The core multiplies by p with a shift, so the full scale is chosen to make p a power of two."""
+def _smoothing(
+    constants: Constants, p: float, size: float, rows: int
+) -> tuple[Constants, float, float]:
+    """The core multiplies by p with a shift, so choose a full scale that makes p a power of two."""
     exponent = math.log2(p * _TO_CORE) + 2 * math.log2(size / EULER_FULL_SCALE)
     if exponent > MAX_GAIN_BITS:
         most = p * 2 ** (MAX_GAIN_BITS - exponent)
@@ -95,8 +99,3 @@ def _smoothing(constants: Constants, p: float, size: float, rows: int) -> tuple[
     core_p = 2.0**bits / _TO_CORE
     offset = math.log(rows) * (1 / p - (full_scale / EULER_FULL_SCALE) ** 2 / core_p)
     return replace(constants, p=2.0**bits, per_p=math.log(2) / core_p), full_scale, offset
-
-
-def _least_drift(Q: Floats, norm: Norm) -> float:
-    """A gradient this short is lost in the rounding of the weights."""
-    return 2.0**-14 * (1.0 if norm is Norm.LINF else 2.0**-2)

@@ -80,11 +80,18 @@ class Prepared:
     def _matrix_blocks(self, registers: RegisterMap) -> list[Block]:
         params, (rows, columns) = self.params, self.Q.shape
         index = matrix_index(params, rows, columns)
-        words = np.zeros((params.limbs, index.max() + 1), np.int64)
-        words[:, index[:rows, :columns]] = _split(self.Q, params)
+        words = np.zeros((params.limbs, *index.shape), np.int64)
+        words[:, :rows, :columns] = _split(self.Q, params)
+        # Each fold of each limb is one run of addresses.
+        width = params.column_lanes
         return [
-            registers.fill("matrix", part, limb * params.max_entries)
+            registers.fill(
+                "matrix",
+                part[:, first : first + width],
+                limb * params.max_entries + int(index[0, first]),
+            )
             for limb, part in enumerate(words)
+            for first in range(0, columns, width)
         ]
 
 
@@ -117,12 +124,14 @@ def prepare(params: SolverParams, A: Floats, b_error: float = 0.0) -> Prepared:
 
     word_exponent = round(np.log2(SAMPLE.one / FULL_SCALE)) - SUM.fraction
     x_error = np.ldexp(np.abs(scaled), shifts + word_exponent).sum(axis=1).max()
-    z_error = 2.0 ** (word_exponent + 1)
+    z_error = 2.0 ** (word_exponent + 2)
     error = b_error + rank * (4 * x_error + z_error) + 2.0**-18
     constants = _constants(params, Q, spread, error)
     complete = bool(np.all(strengths[rank:] < _DEPENDENT * strengths[0]))
     exponents = shifts - scales + word_exponent
-    return Prepared(params, Method.FAST, rank, Q, transform, exponents, constants, complete=complete)
+    return Prepared(
+        params, Method.FAST, rank, Q, transform, exponents, constants, complete=complete
+    )
 
 
 def as_given(params: SolverParams, A: Floats) -> Prepared:

@@ -37,7 +37,7 @@ def get(dut: Any, name: str, signed: bool = False) -> int:
 async def flow(
     dut: Any, inputs: Mapping[str, Sequence[Any] | Ints], outputs: Mapping[str, int]
 ) -> dict[str, Ints]:
-    """Feed `inputs` a value a cycle; give each output's bits at the latency that `outputs` names."""
+    """Feed `inputs` a value a cycle; give each output's bits at its latency in `outputs`."""
     count = len(next(iter(inputs.values())))
     seen: dict[str, list[int]] = {name: [] for name in outputs}
     for cycle in range(count + max(outputs.values())):

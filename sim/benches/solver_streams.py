@@ -18,7 +18,9 @@ async def ingress(dut: Any) -> None:
     await begin(dut, ["rows", "hold", "release"])
     for _ in range(40):
         rows = random.randint(1, params.max_rows)
-        frame = [random.randint(-(2**31), 2**31 - 1) for _ in range(max(rows + random.randint(-2, 2), 1))]
+        frame = [
+            random.randint(-(2**31), 2**31 - 1) for _ in range(max(rows + random.randint(-2, 2), 1))
+        ]
         put(dut, rows=rows)
         cocotb.start_soon(source.send_frame(frame))
         stored = {}

@@ -8,7 +8,7 @@ import cocotb
 import numpy as np
 
 from fpgafit.golden.formats import Ints
-from fpgafit.golden.solver.formats import MAX_GAIN_BITS, SHARE, Weighting
+from fpgafit.golden.solver.formats import MAX_GAIN_BITS, POINT_GAIN, SHARE, Weighting
 from fpgafit.golden.solver.params import RESIDUAL, SAMPLE, SolverParams
 from fpgafit.golden.solver.registers import matrix_index
 from fpgafit.golden.solver.sweep import Sweeper, magnitude
@@ -74,14 +74,15 @@ class _Engine:
             last_group=params.groups(self.rows) - 1,
             last_lanes=(2 << (self.rows - 1) % params.row_lanes) - 1,
             last_fold=params.folds(self.columns) - 1,
-            stride_bits=params.stride(self.columns).bit_length() - 1,
         )
         index = matrix_index(params, self.rows, self.columns)
         words = np.zeros((params.limbs, *index.shape), np.int64)
         words[:, : self.rows, : self.columns] = self.limbs % (1 << params.operand_bits)
         for (limb, row, column), word in np.ndenumerate(words):
             tile, lane = divmod(limb * params.max_entries + int(index[row, column]), params.lanes)
-            lanes = dict(zip(("row_lane", "column_lane"), divmod(lane, params.column_lanes), strict=True))
+            lanes = dict(
+                zip(("row_lane", "column_lane"), divmod(lane, params.column_lanes), strict=True)
+            )
             self.set("load", enable=1, tile=tile, word=int(word), **lanes)
             await tick(self.dut)
         self.set("load")
@@ -133,12 +134,12 @@ class _Engine:
     async def price(self) -> None:
         """List the rows that are high at one point, and find the worst of them at another."""
         listed, cut = np.arange(self.rows), random.randrange(SHARE.one // 2)
-        put(self.dut, gain=_shift(1 / 4), cut=cut)
+        put(self.dut, cut=cut)
         for only_listed in (0, 1):
-            digits = self.digits()
+            digits = self.digits() >> 5
             put(self.dut, point=self.layouts["point"].const(dict(enumerate(digits.tolist()))))
             await self.run(command={"source": Source.STEP}, prices=1, listed=only_listed)
-            r = self.model.moved(digits / self.params.operand.one, 1 / 4, 0)
+            r = self.model.moved(digits / self.params.operand.one, POINT_GAIN, 0)
             best, sizes = self.read("best"), magnitude(r)
             assert best.size == sizes[listed].max(initial=0)
             if len(listed):

@@ -50,7 +50,9 @@ def test_accurate_product_survives_cancellation():
     A, x = rng.normal(size=(20, 6)) * 10.0 ** np.arange(0, 12, 2), rng.normal(size=(6, 1))
     b = A @ x
     exact = [sum(Fraction(a) * Fraction(v) for a, v in zip(row, x[:, 0], strict=True)) for row in A]
-    expected = [float(total - Fraction(target)) for total, target in zip(exact, b[:, 0], strict=True)]
+    expected = [
+        float(total - Fraction(target)) for total, target in zip(exact, b[:, 0], strict=True)
+    ]
     assert accurate.product(A, x, b)[:, 0] == pytest.approx(expected, abs=1e-20 * np.abs(b).max())
 
 

@@ -28,10 +28,7 @@ from fpgafit.hdl.solver.terms import inverse_root, j, read, scalars
 def write(a: Assembler) -> None:
     _fill_range(a)
     _remove_trend(a)
-    if a.params.exchange_columns:
-        exchange.write(a)
-    else:
-        a.call("commit")
+    a.call("commit")
     smoothing.write(a)
     _bound_squares(a)
     _exact(a)
@@ -54,12 +51,14 @@ def _fill_range(a: Assembler) -> None:
 
 
 def _remove_trend(a: Assembler) -> None:
-    """Falls through with the last step still to be committed, which can overlap what follows."""
+    """Falls through with the last step still to be committed."""
     a.label("remove_trend")
     a.set(job.step[j], gradient[j] * constants.projection)
     a.call("move")
     a.set(peak, read(Port.PEAK))
     job.zoom(a, peak)
+    if a.params.exchange_columns:
+        exchange.prepare(a)
     a.jump("exact", peak - 2 * margin)
     with a.when(peak - 2.0**-8):
         a.sweep(Source.RESIDUAL, Weighting.LINEAR)
@@ -67,6 +66,9 @@ def _remove_trend(a: Assembler) -> None:
         a.call("commit")
         a.set(gradient[j], read(Port.GRADIENT))
         a.jump("remove_trend")
+    if a.params.exchange_columns:
+        with a.when(When.CAN_EXCHANGE):
+            exchange.write(a)
     a.sweep(Source.RESIDUAL)
     job.zoomed(a)
     a.jump("bound_squares", When.SQUARES)

@@ -124,6 +124,7 @@ def _end(a: Assembler) -> None:
         a.set(scratch[i], high + low, Sink.WORD)
     with a.unless(When.LONG_TRANSFORM):
         a.set(scratch[i], high, Sink.WORD)
+    a.label("answered")
     a.call("emit_sizes")
     a.send(Sink.LAST_WORD, sweeps + status)
     a.jump("idle")
