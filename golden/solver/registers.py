@@ -131,8 +131,8 @@ def matrix_index(params: SolverParams, rows: int, columns: int) -> Ints:
     fold, column_lane = np.divmod(column, params.column_lanes)
     bits = range(params.max_folds.bit_length() - 1)
     tile = group + sum((fold >> bit & 1) * (params.max_tiles >> bit + 1) for bit in bits)
-    index: Ints = (tile * params.row_lanes + row_lane) * params.column_lanes + column_lane
-    return index
+    index = (tile * params.row_lanes + row_lane) * params.column_lanes + column_lane
+    return index.astype(np.int64)
 
 
 def pack(values: ArrayLike) -> Ints:

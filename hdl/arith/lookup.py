@@ -3,11 +3,11 @@
 from typing import Any
 
 from amaranth import Const, Module, Shape, Signal
-from amaranth.lib import data, memory, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from fpgafit.golden.tables import Table
-from fpgafit.hdl.arith.ops import delay, narrow, register
+from fpgafit.hdl.arith.ops import add_memory, delay, narrow, register
 
 
 class Lookup(wiring.Component):
@@ -34,7 +34,9 @@ class Lookup(wiring.Component):
         m = Module()
         table = self.table
         slopes = range(int(table.slopes.min()), int(table.slopes.max()) + 1)
-        m.submodules.rom = rom = memory.Memory(
+        rom = add_memory(
+            m,
+            "rom",
             shape=data.StructLayout({"base": table.value_bits, "slope": Shape.cast(slopes)}),
             depth=1 << table.segment_bits,
             init=[

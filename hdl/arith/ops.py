@@ -7,6 +7,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth.lib.memory import Memory
+
+
+def add_memory(m: Module, name: str, *, init: Sequence[Any] = (), **options: Any) -> Any:
+    """A new memory, added to `m`; `options` are those of Amaranth's `Memory`."""
+    ram: Any = Memory(init=init, **options)
+    m.submodules[name] = ram
+    return ram
 
 
 def register(m: Module, value: Any, name: str | None = None) -> Any:

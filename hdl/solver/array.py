@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 from amaranth import Module, Mux, signed
-from amaranth.lib import data, memory, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from fpgafit.golden.registers import Words
 from fpgafit.golden.solver.params import SolverParams
 from fpgafit.hdl.arith.multiplier import multiply
-from fpgafit.hdl.arith.ops import register, tree
+from fpgafit.hdl.arith.ops import add_memory, register, tree
 
 
 def load_layout(params: SolverParams) -> data.StructLayout:
@@ -104,10 +104,14 @@ class Array(wiring.Component):
             init = (words & np.uint32((1 << params.operand_bits) - 1)).tolist()
         elif params.spram:
             attrs["ram_style"] = "huge"
-        ram = memory.Memory(
-            shape=params.operand_bits, depth=params.limbs * params.max_tiles, init=init, attrs=attrs
+        ram = add_memory(
+            m,
+            f"ram_{row}_{column}",
+            shape=params.operand_bits,
+            depth=params.limbs * params.max_tiles,
+            init=init,
+            attrs=attrs,
         )
-        m.submodules[f"ram_{row}_{column}"] = ram
         writer, reader = ram.write_port(), ram.read_port()
         m.d.comb += [
             writer.addr.eq(tile),

@@ -4,7 +4,7 @@ import operator
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value, signed
-from amaranth.lib import data, memory, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
@@ -18,7 +18,17 @@ from fpgafit.golden.solver.formats import (
 )
 from fpgafit.golden.solver.params import SolverParams
 from fpgafit.hdl.arith.multiplier import multiply_wide
-from fpgafit.hdl.arith.ops import delay, delay_flag, fits, hold, narrow, register, replica, tree
+from fpgafit.hdl.arith.ops import (
+    add_memory,
+    delay,
+    delay_flag,
+    fits,
+    hold,
+    narrow,
+    register,
+    replica,
+    tree,
+)
 
 OPERAND = signed(18)
 FACTOR = data.StructLayout({"mantissa": OPERAND, "point": range(len(FACTOR_FRACTIONS) + 1)})
@@ -115,10 +125,11 @@ class Basis(wiring.Component):
 
         products, misfits, point = [], [], []
         for lane in range(lanes + 1):
-            m.submodules[f"ram_{lane}"] = ram = memory.Memory(
+            ram = add_memory(
+                m,
+                f"ram_{lane}",
                 shape=signed(BASIS.width),
                 depth=lanes + 2,
-                init=[],
                 attrs={"ram_style": "block", "no_rw_check": 1},
             )
             writer, reader = ram.write_port(), ram.read_port()

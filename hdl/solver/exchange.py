@@ -4,7 +4,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value, signed
-from amaranth.lib import data, memory, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2, exact_log2
 
@@ -12,7 +12,16 @@ from fpgafit.golden.solver.formats import FENCE_BITS, PIVOTS_PER_COLUMN, SHARE, 
 from fpgafit.golden.solver.params import RESIDUAL, SolverParams
 from fpgafit.golden.solver.registers import SWEEP_BITS
 from fpgafit.hdl.arith.multiplier import multiply
-from fpgafit.hdl.arith.ops import accumulate, delay, delay_flag, hold, negate_if, register, replica
+from fpgafit.hdl.arith.ops import (
+    accumulate,
+    add_memory,
+    delay,
+    delay_flag,
+    hold,
+    negate_if,
+    register,
+    replica,
+)
 from fpgafit.hdl.solver.basis import POINT_SLOT, Basis
 from fpgafit.hdl.solver.isa import Source
 from fpgafit.hdl.solver.issuer import REQUEST
@@ -88,7 +97,7 @@ class ExchangeUnit(wiring.Component):
         m = Module()
         engine, basis = self.engine, self.basis
         m.submodules.pivoter = pivoter = Pivoter(self.params, basis)
-        entering = Signal(self._slot, reset_less=True)
+        entering: Any = Signal(self._slot, reset_less=True)
         m.d.comb += [
             basis.columns.eq(register(m, self.columns)),
             basis.start_level.eq(self.search.level),
@@ -222,9 +231,7 @@ class ExchangeUnit(wiring.Component):
     def _certify(self, m: Module, pivoter: Pivoter, entering: Any, pulses: Any) -> Value:
         """Remember each slot's row, and on demand probe them all with their dual weights."""
         params, engine, basis = self.params, self.engine, self.basis
-        m.submodules.slots = slots = memory.Memory(
-            shape=self._slot, depth=params.exchange_columns + 2, init=[]
-        )
+        slots = add_memory(m, "slots", shape=self._slot, depth=params.exchange_columns + 2)
         writer, reader = slots.write_port(), slots.read_port(domain="comb")
         filled = Signal(params.exchange_columns + 2, reset_less=True)
         m.d.comb += [

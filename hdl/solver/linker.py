@@ -50,7 +50,8 @@ def link(code: Assembler) -> Program:
         addresses[name], end = end, end + columns ** ranks[name]
     loaded = [register.name for register in CONSTANTS.values()]
     constants_address = end + -end % (1 << ceil_log2(len(loaded)))
-    singles = dict.fromkeys([*loaded, *(name for name in ranks if not ranks[name]), *numbers])
+    keys: list[str | float] = [*loaded, *(name for name in ranks if not ranks[name]), *numbers]
+    singles = dict.fromkeys(keys)
     addresses |= {key: constants_address + place for place, key in enumerate(singles)}
 
     waits = schedule.waits(code.words, code.labels, Stages(code.params))

@@ -3,12 +3,12 @@
 from typing import Any
 
 from amaranth import Cat, Module, Signal
-from amaranth.lib import memory, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from fpgafit.golden.solver.formats import BASIS, FAR_BITS, FUTILE_BITS, VIOLATION
 from fpgafit.golden.solver.params import SolverParams
-from fpgafit.hdl.arith.ops import delay, delay_flag, fits, register
+from fpgafit.hdl.arith.ops import add_memory, delay, delay_flag, fits, register
 from fpgafit.hdl.solver.basis import FACTOR, POINT_SLOT, START_POINT, Basis
 from fpgafit.hdl.solver.ratio_test import FACTOR_BITS, RatioTest, to_factor
 
@@ -161,9 +161,7 @@ class Pivoter(wiring.Component):
         with m.Elif(valid & ~fits(weight, FACTOR_BITS)):
             m.d.sync += too_large.eq(1)
 
-        m.submodules.factors = factors = memory.Memory(
-            shape=FACTOR, depth=self.params.exchange_columns + 2, init=[]
-        )
+        factors = add_memory(m, "factors", shape=FACTOR, depth=self.params.exchange_columns + 2)
         writer, reader = factors.write_port(), factors.read_port(domain="comb")
         m.d.comb += [
             writer.en.eq(delay_flag(m, valid, 1)),

@@ -3,13 +3,13 @@
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
-from amaranth.lib import data, memory, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from fpgafit.golden.solver.formats import MAX_GAIN_BITS, SHARE
 from fpgafit.golden.solver.params import RESIDUAL, SAMPLE, SolverParams
-from fpgafit.hdl.arith.ops import delay, fits, hold, narrow, register
+from fpgafit.hdl.arith.ops import add_memory, delay, fits, hold, narrow, register
 from fpgafit.hdl.solver.isa import Source
 from fpgafit.hdl.solver.layouts import (
     EXCURSION_BITS,
@@ -121,8 +121,8 @@ class RowLane(wiring.Component):
 
     def _ram(self, m: Module, name: str, width: int, address: Value) -> tuple[Any, Value]:
         """A RAM's write port, and its word at `address`, 1 + `cut` cycles later."""
-        m.submodules[name] = ram = memory.Memory(
-            shape=signed(width), depth=self.params.max_groups, init=[], attrs={"no_rw_check": 1}
+        ram = add_memory(
+            m, name, shape=signed(width), depth=self.params.max_groups, attrs={"no_rw_check": 1}
         )
         reader = ram.read_port()
         m.d.comb += reader.addr.eq(address)

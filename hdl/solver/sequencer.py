@@ -3,10 +3,11 @@
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import data, memory, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from fpgafit.golden.solver.params import SolverParams
+from fpgafit.hdl.arith.ops import add_memory
 from fpgafit.hdl.solver.isa import FLOW, MAX_WAIT, Op, Sink, When, word_layout
 from fpgafit.hdl.solver.linker import Program
 
@@ -79,8 +80,12 @@ class Sequencer(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         pc, turn = self._count(m)
-        m.submodules.rom = rom = memory.Memory(
-            shape=self.word.shape(), depth=len(self.program.words), init=self.program.words
+        rom = add_memory(
+            m,
+            "rom",
+            shape=self.word.shape(),
+            depth=len(self.program.words),
+            init=self.program.words,
         )
         port = rom.read_port()
         m.d.comb += [port.addr.eq(pc), port.en.eq(self._advance)]
@@ -133,13 +138,18 @@ class Sequencer(wiring.Component):
     def _count(self, m: Module) -> tuple[Signal, Any]:
         """The address and the turn of the word to fetch."""
         pc, start = (Signal.like(self._target, name=name) for name in ("pc", "start"))
-        turn = Signal(turn_layout(self.params))
+        turn: Any = Signal(turn_layout(self.params), name="turn")
         i, j = (Signal.like(turn.i, name=name) for name in "ij")
         begins, fresh = Signal(), Signal()
         # A block RAM is too slow to close this loop at a fast clock.
         style = {"ram_style": "logic"} if self.params.deep_pipeline else {}
-        m.submodules.flow_rom = rom = memory.Memory(
-            shape=FLOW, depth=len(self.program.flows), init=self.program.flows, attrs=style
+        rom = add_memory(
+            m,
+            "flow_rom",
+            shape=FLOW,
+            depth=len(self.program.flows),
+            init=self.program.flows,
+            attrs=style,
         )
         port = rom.read_port()
         flow = port.data

@@ -3,12 +3,12 @@
 from typing import Any
 
 from amaranth import Module, Signal
-from amaranth.lib import memory, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from fpgafit.golden.solver.formats import SHARE
 from fpgafit.golden.solver.params import RESIDUAL, SolverParams
-from fpgafit.hdl.arith.ops import register
+from fpgafit.hdl.arith.ops import add_memory, register
 from fpgafit.hdl.solver.layouts import beat_layout, candidate_layout
 
 
@@ -44,10 +44,11 @@ class Shortlist(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.ram = ram = memory.Memory(
+        ram = add_memory(
+            m,
+            "ram",
             shape=self.group.shape(),
             depth=self.params.max_groups,
-            init=[],
             attrs={"no_rw_check": 1},
         )
         writer, reader = ram.write_port(), ram.read_port()

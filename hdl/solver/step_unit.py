@@ -3,7 +3,7 @@
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
-from amaranth.lib import data, memory, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
@@ -19,7 +19,7 @@ from fpgafit.golden.solver.params import SolverParams
 from fpgafit.hdl.arith.lookup import Lookup
 from fpgafit.hdl.arith.multiplier import multiply_both_wide
 from fpgafit.hdl.arith.normalise import Normaliser
-from fpgafit.hdl.arith.ops import delay, delay_flag, fits, narrow, negate_if, register
+from fpgafit.hdl.arith.ops import add_memory, delay, delay_flag, fits, narrow, negate_if, register
 from fpgafit.hdl.solver.isa import PORT_FRACTION, Index, Kind, Port, Sink, word_layout
 from fpgafit.hdl.solver.sequencer import turn_layout
 from fpgafit.hdl.solver.stages import Stages
@@ -90,7 +90,9 @@ class StepUnit(wiring.Component):
         m = Module()
         term, turn, stages = self.term, self.turn, self.stages
         # No word reads a register in the cycle that it is written: the microcode's waits see to it.
-        m.submodules.registers = registers = memory.Memory(
+        registers = add_memory(
+            m,
+            "registers",
             shape=NUMBER.size,
             depth=len(self.contents),
             init=self.contents,

@@ -4,14 +4,14 @@ import operator
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value, signed
-from amaranth.lib import data, memory, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from fpgafit.golden.registers import Words
 from fpgafit.golden.solver.formats import FENCE_BITS, MAX_GAIN_BITS, SHARE, SHIFT_BITS
 from fpgafit.golden.solver.params import SolverParams
-from fpgafit.hdl.arith.ops import accumulate, delay, delay_flag, register, tree
+from fpgafit.hdl.arith.ops import accumulate, add_memory, delay, delay_flag, register, tree
 from fpgafit.hdl.solver.array import Array, load_layout
 from fpgafit.hdl.solver.isa import Source
 from fpgafit.hdl.solver.issuer import REQUEST, Issuer
@@ -178,8 +178,12 @@ class SweepEngine(wiring.Component):
         for lane, operand in enumerate(self._array.digits):
             # The iCE40 has no LUT RAM, and flip-flops are dearer there than a block.
             attrs = {"ram_style": "block", "no_rw_check": 1} if params.spram else {}
-            m.submodules[f"digits_{lane}"] = ram = memory.Memory(
-                shape=operand.shape(), depth=max(params.max_folds, 2), init=[], attrs=attrs
+            ram = add_memory(
+                m,
+                f"digits_{lane}",
+                shape=operand.shape(),
+                depth=max(params.max_folds, 2),
+                attrs=attrs,
             )
             writer, reader = ram.write_port(), ram.read_port()
             m.d.comb += [

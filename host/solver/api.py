@@ -28,6 +28,7 @@ from fpgafit.solver.reply import Answer, decode
 
 _B_ERROR = 0.5 + 2.0**-18  # Rounding b to whole LSBs, and the float64 division before it.
 _FILL = 1 + 2.0**-30  # Keeps the largest entry of b inside a sample.
+_HISTORY = np.dtype([("energy", np.float64), ("max_residual", np.float64)])
 _MAX_JOBS = 4
 _HEADROOM = 16.0  # With b this far below full scale, a least-squares step cannot overflow r.
 _ROUNDING = 4 * np.finfo(np.float64).eps
@@ -197,7 +198,7 @@ class Solver:
         if self._trace:
             energy, worst = answer.trace.T
             energy = energy + plan.energy_offset if plan else energy * per_row
-            history = np.rec.fromarrays([energy, worst], names=("energy", "max_residual"))
+            history = np.rec.fromarrays([energy, worst], dtype=_HISTORY)
         return Fit(
             x=x,
             residuals=residuals,

@@ -1,6 +1,6 @@
 """For benches of blocks that take a value every cycle and never stall."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,7 @@ def get(dut: Any, name: str, signed: bool = False) -> int:
 
 
 async def flow(
-    dut: Any, inputs: Mapping[str, Sequence[Any] | Ints], outputs: Mapping[str, int]
+    dut: Any, inputs: Mapping[str, np.ndarray], outputs: Mapping[str, int]
 ) -> dict[str, Ints]:
     """Feed `inputs` a value a cycle; give each output's bits at its latency in `outputs`."""
     count = len(next(iter(inputs.values())))

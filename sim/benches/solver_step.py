@@ -64,7 +64,7 @@ async def step_unit(dut: Any) -> None:
             if cycle < len(terms):
                 operands = {name: {"address": 2 * cycle + n} for n, name in enumerate("ab")}
                 fields = {"kind": terms[cycle][0], "result": {"index": Index.DISCARD}, **operands}
-                ends = {"begins": cycle == 0, "ends": cycle == len(terms) - 1}
+                ends: Any = {"begins": cycle == 0, "ends": cycle == len(terms) - 1}
                 put(dut, term=layout.const({**fields, "sink": Sink.GAIN}), turn=turn.const(ends))
             if 0 <= cycle - port_stage < len(terms) and terms[cycle - port_stage][0] is Kind.PORT:
                 put(dut, port_value=math.ldexp(terms[cycle - port_stage][1], PORT_FRACTION))

@@ -37,7 +37,11 @@ async def weigher(dut: Any) -> None:
         model.rescale(2.0 if weighting is Weighting.NETWORK else 1.0)
         sharpness = 2.0 ** random.randint(-6, MAX_GAIN_BITS)
         flags = {flag: getattr(weighting, flag) for flag in ("exponential", "curved", "wraps")}
-        settings = {**flags, "sharpness": _shift(sharpness), "peak": int(model.magnitudes.max())}
+        settings: Any = {
+            **flags,
+            "sharpness": _shift(sharpness),
+            "peak": int(model.magnitudes.max()),
+        }
         put(dut, settings=WEIGHER_SETTINGS.const(settings), valid=1)
         latencies = {"y": stages.y, "weight": stages.weight, "product": stages.weighted}
         seen = await flow(dut, {"size": model.magnitudes, "negative": model.r < 0}, latencies)
