@@ -186,7 +186,7 @@ class ExchangeUnit:
             return 0
         row = int(rows[sizes.argmax()])
         sign = -1 if r[row] < 0 else 1
-        return self._pivot(sign * self.matrix[row], self._height(row, sign), (row, sign))
+        return self.pivot(sign * self.matrix[row], self._height(row, sign), (row, sign))
 
     def certificate(self) -> tuple[Ints, float, float]:
         """The dual weights y, Σ|y| and y·r at the start. Fences count for nothing."""
@@ -209,9 +209,9 @@ class ExchangeUnit:
         """A fence is an artificial row that pulls one coordinate back to where it can be priced."""
         fence = np.zeros(len(self.point) - 1, np.int64)
         fence[column] = np.sign(self.point[column]) * (self.engine.params.operand.one >> FENCE_BITS)
-        return self._pivot(fence, 0, None)
+        return self.pivot(fence, 0, None)
 
-    def _pivot(self, entries: Ints, height: int, slot: tuple[int, int] | None) -> int:
+    def pivot(self, entries: Ints, height: int, slot: tuple[int, int] | None) -> int:
         """Bring in a row, and give its violation; 0 if only rounding made it seem high."""
         bits = self.engine.params.operand.fraction
         entering = np.append(entries, -(1 << bits))

@@ -1,7 +1,7 @@
 """The build-time parameters of a solver core, and the formats that follow from them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache
 
 from fpgafit.golden.errors import InputError
 from fpgafit.golden.formats import Fixed
@@ -84,12 +84,9 @@ class SolverParams:
     def max_tiles(self) -> int:
         return self.max_entries // self.lanes
 
-    @cached_property
+    @property
     def exp_table(self) -> Table:
-        """2**-x for the fraction of a weight's exponent, scaled so that 2**0 fits an operand."""
-        fraction = self.operand.fraction
-        blend = DISTANCE.width - EXPONENT_BITS - 8
-        return Table(lambda x: exp2_negative(x) * (1 - 2.0**-fraction), 8, blend, fraction)
+        return _exp_table(self.operand.fraction)
 
     def groups(self, rows: int) -> int:
         """How many times the array must step down to cover `rows`."""
@@ -153,6 +150,13 @@ def resized(
         column_lanes=column_lanes,
         exchange_columns=min(preset.exchange_columns, columns),
     )
+
+
+@cache
+def _exp_table(fraction: int) -> Table:
+    """2**-x for the fraction of a weight's exponent, scaled so that 2**0 fits an operand."""
+    blend = DISTANCE.width - EXPONENT_BITS - 8
+    return Table(lambda x: exp2_negative(x) * (1 - 2.0**-fraction), 8, blend, fraction)
 
 
 def _power_of_two(least: int) -> int:

@@ -98,9 +98,10 @@ async def sequencer(dut: Any) -> None:
             flags, busy = random.getrandbits(len(When)) | 1, random.random() < 0.3
             put(dut, flags=flags, engines_busy=busy, reply_room=random.random() < 0.7)
             await ReadOnly()
-            issue, word, where = (get(dut, name) for name in ("issue", "word", "turn"))
+            seen = [get(dut, name) for name in ("word", "turn") if dut.issue.value]
             await tick(dut)
-            if issue:
+            if seen:
+                word, where = seen
                 assert word == expected.as_bits()
                 assert (turn.from_bits(where).i, turn.from_bits(where).j) == (i, j)
                 assert not (expected.join and busy) and (age >= expected.wait or not fresh)

@@ -14,7 +14,6 @@ from fpgafit.golden.solver.registers import matrix_index
 from fpgafit.golden.solver.sweep import Sweeper, magnitude
 from fpgafit.hdl.solver.isa import Source
 from fpgafit.hdl.solver.stages import Stages
-from fpgafit.hdl.solver.sweep import SweepEngine
 from fpgafit.hdl.solver.weigher import WEIGHER_SETTINGS
 from fpgafit.sim.benches.pipeline import any_size, assert_bits, begin, flow, get, put, tick
 from fpgafit.sim.drivers import generator, parameters
@@ -54,10 +53,9 @@ async def weigher(dut: Any) -> None:
 class _Engine:
     """The engine under test, with a random matrix and b in it and in the model."""
 
-    def __init__(self, dut: Any, params: SolverParams) -> None:
+    def __init__(self, dut: Any, params: SolverParams, layouts: dict[str, Any]) -> None:
         self.dut, self.params, self.rng = dut, params, generator()
-        ports = SweepEngine(params, None).signature.members
-        self.layouts = {name: port.shape for name, port in ports.items()}
+        self.layouts = layouts
         self.rows = random.randint(1, params.max_rows)
         self.columns = random.randint(1, params.max_columns)
         one = params.operand.one
@@ -154,11 +152,11 @@ class _Engine:
 
 @cocotb.test()
 async def engine(dut: Any) -> None:
-    params = parameters()
+    params, layouts = parameters()
     inputs = "shape load sample start again request gain sharpness digit cut probe"
     await begin(dut, inputs.split() + ["point"] * bool(params.exchange_columns))
     for _ in range(4):
-        bench = _Engine(dut, params)
+        bench = _Engine(dut, params, layouts)
         await bench.load()
         for source, gain in ((Source.INPUT, 2.0**-9), (Source.RESIDUAL, 2.0**8)):
             put(dut, gain=_shift(gain))

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from amaranth import Module
+from amaranth.lib import wiring
 
 import fpgafit
 from fpgafit.boards.presets.solver import PRESETS
@@ -11,9 +13,11 @@ from fpgafit.devices import open_device
 from fpgafit.golden.registers import Block
 from fpgafit.golden.solver.params import SolverParams
 from fpgafit.hdl.solver import microcode
+from fpgafit.hdl.solver.basis import Basis
 from fpgafit.hdl.solver.core import SolverCore
 from fpgafit.hdl.solver.egress import Egress
 from fpgafit.hdl.solver.ingress import Ingress
+from fpgafit.hdl.solver.pivot import Pivoter
 from fpgafit.hdl.solver.sequencer import Sequencer
 from fpgafit.hdl.solver.step_unit import StepUnit
 from fpgafit.hdl.solver.sweep import SweepEngine
@@ -33,7 +37,9 @@ def test_weigher(params):
 
 @both_pipelines
 def test_sweep_engine(params):
-    run_bench(SweepEngine(params, None), "fpgafit.sim.benches.solver_sweep", params, tests="engine")
+    engine = SweepEngine(params, None)
+    layouts = {name: port.shape for name, port in engine.signature.members.items()}
+    run_bench(engine, "fpgafit.sim.benches.solver_sweep", (params, layouts), tests="engine")
 
 
 @both_pipelines
@@ -47,6 +53,32 @@ def test_sequencer(params):
     program = microcode.program(params)
     bench = "fpgafit.sim.benches.solver_step"
     run_bench(Sequencer(params, program), bench, (params, program), tests="sequencer")
+
+
+class PivoterRig(wiring.Component):
+    """The pivoter, with its basis's ports brought out beside its own."""
+
+    def __init__(self, params):
+        self.pivoter = Pivoter(params, Basis(params))
+        self.ports = dict.fromkeys(self.pivoter.signature.members, self.pivoter) | dict.fromkeys(
+            ["columns", "start_level", "entering", "height", "digits", "level"], self.pivoter.basis
+        )
+        super().__init__(
+            {name: block.signature.members[name] for name, block in self.ports.items()}
+        )
+
+    def elaborate(self, platform):
+        m = Module()
+        m.submodules.pivoter = self.pivoter
+        for name, block in self.ports.items():
+            outer, inner = getattr(self, name), getattr(block, name)
+            is_input = self.signature.members[name].flow is wiring.In
+            m.d.comb += inner.eq(outer) if is_input else outer.eq(inner)
+        return m
+
+
+def test_pivoter():
+    run_bench(PivoterRig(DEEP), "fpgafit.sim.benches.solver_pivot", DEEP)
 
 
 def test_ingress():
