@@ -17,13 +17,28 @@ VCO_RANGE = (533, 1066)
 OUTPUT_RANGE = (16, 275)
 FILTER_STEPS = (0, 17, 26, 44, 66, 101)  # The detector frequency at which each setting begins.
 
-BEFORE_SYNTHESIS = (
+SYNTH_OPTIONS = "-device u -spram -dffe_min_ce_use 4"
+
+MAP_RAM = (
+    "memory_libmap -lib +/ice40/brams.txt -lib +/ice40/spram.txt",
+    "setundef -zero -params t:$__ICE40_RAM4K_",
+    "techmap -map +/ice40/brams_map.v -map +/ice40/spram_map.v",
+)
+"""`synth_ice40`'s step `map_ram`, with the unused bits of each block RAM set to zero.
+
+Yosys 0.71 reorders a block's contents with XORs, so an undefined bit destroys the defined one that
+it changes places with. That silently corrupts any ROM that does not fill its blocks' width.
+"""
+
+UP_TO_MAP_FFRAM = (
     # Amaranth gives every memory initial contents, which an SPRAM cannot have.
     "proc; memory_collect; setparam -set INIT 1'bx t:$mem_v2 a:ram_style=huge %i",
-    # The rest saves about 2% of the logic cells. Yosys recodes no state machine that has an initial
+    # The next two save about 2% of the logic cells. Yosys recodes no state machine that has an initial
     # value, and the power-on reset makes that needless.
     'setattr -unset init -set fsm_encoding "one-hot" w:fsm_state',
     'scratchpad -set abc9.script "+&scorr;&sweep;&dc2' + 3 * ";&st;&dch,-f;&if,-W,250;&mfs" + '"',
+    f"synth_ice40 {SYNTH_OPTIONS} -top top -run :map_ram",
+    *MAP_RAM,
 )
 
 MAC16_WIDTH = 16
@@ -54,8 +69,8 @@ class Ice40(Family):
     """Multipliers are explicit `SB_MAC16`s, because `synth_ice40 -dsp` miscompiles MAC chains."""
 
     tool_options: ClassVar[Mapping[str, str]] = {
-        "script_after_read": "\n".join(BEFORE_SYNTHESIS),
-        "synth_opts": "-device u -spram -dffe_min_ce_use 4",
+        "script_after_read": "\n".join(UP_TO_MAP_FFRAM),
+        "synth_opts": f"{SYNTH_OPTIONS} -run map_ffram:",
     }
     bitstream_suffix = ".bin"
     report_cells: ClassVar[Mapping[str, str]] = {

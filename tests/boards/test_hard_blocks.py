@@ -77,7 +77,11 @@ def checksum_before_the_tools(design):
 
 @pytest.mark.regress
 def test_ice40():
-    arguments = (24, 16, [(2, 2048), (4, 1024), (8, 512), (16, 256)])
+    arguments = (
+        24,
+        16,
+        [(2, 2048), (4, 1024), (8, 512), (16, 256), (1, 2048), (14, 1024), (5, 512)],
+    )
     board = BOARDS["icebreaker"]
     chip = from_bitstream(board, close_timing(Flow(board, Workout(*arguments), 24)).path)
     assert chip.run(methodcaller("receive")) == checksum_before_the_tools(Workout(*arguments))
@@ -86,6 +90,7 @@ def test_ice40():
 @pytest.mark.regress
 def test_ecp5():
     memories = [(1, 16384), (2, 8192), (4, 4096), (9, 2048), (18, 1024), (36, 512), (8, 16)]
+    memories += [(14, 1024), (3, 4096), (23, 512)]
     chip = from_netlist(Flow(BOARDS["ulx3s-25f"], Workout(100, 18, memories), 100))
     assert chip.run(methodcaller("receive")) == checksum_before_the_tools(
         Workout(100, 18, memories)
