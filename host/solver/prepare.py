@@ -196,7 +196,7 @@ def _constants(params: SolverParams, Q: Floats, spread: float, error: float) -> 
 
 def _screen(rows: int, columns: int) -> float:
     """The fewer rows there are for each column, the further the minimax fit lies from the start."""
-    return max(0.0, 2.03 - 2.6 * np.sqrt(columns / rows))
+    return float(np.clip(2.12 - 2.7 * np.sqrt(columns / rows), 0, 1.9))
 
 
 def _split(Q: Floats, params: SolverParams) -> Ints:
