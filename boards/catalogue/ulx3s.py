@@ -2,6 +2,7 @@
 
 from fpgafit.boards.board import Board
 from fpgafit.boards.floorplan import solver_on_85f
+from fpgafit.boards.trainer_floorplan import trainer_on_85f
 
 CLOCK_MHZ = {
     "25F": {"solver": 100, "trainer": 100},
@@ -20,7 +21,7 @@ BOARDS = [
         usb_id=(0x0403, 0x6015),
         # The ESP32's usual firmware takes over the FPGA when it sees this pin low.
         held_high=(("esp32", "gpio0"),),
-        floorplans={"solver": solver_on_85f} if size == "85F" else {},
+        floorplans={"solver": solver_on_85f, "trainer": trainer_on_85f} if size == "85F" else {},
     )
     for size, clock_mhz in CLOCK_MHZ.items()
 ]

@@ -12,6 +12,7 @@ PRESETS = {
         max_hidden=31,
         max_outputs=7,
         spram=True,
+        fast_clock=False,
     ),
     "ulx3s-25f": TrainerParams(
         lanes=16,

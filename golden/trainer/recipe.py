@@ -80,5 +80,5 @@ FIRST_SPREAD = log_word(4)  # First-layer weights start within ± this / inputs.
 LENGTH_LABELS, LENGTH_VALUES = log_word(0.5), log_word(0.2)
 SHRINK, REGAIN = log_word(1 / 0.8), log_word(1.05)
 LEAST_GAIN = log_word(2**-10)
-NORM_DECAY = log_word(2**0.25)  # How fast the norm that scales a mini-batch may fall.
-RETRIES = 4  # Restarts of a full-batch run that has no goal.
+NORM_DECAY = log_word(2**0.5)  # How fast the norm that scales a mini-batch may fall.
+RETRIES = 9  # Restarts of a full-batch run that has no goal.

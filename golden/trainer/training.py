@@ -78,7 +78,7 @@ class Training:
         self._stepper.forget_norm()
         if self._settings.resume:
             return
-        parts = []
+        parts: list[Ints] = []
         for units, columns in self._topology.shapes:
             attenuation = r.UNIT_SPREAD
             if self._accelerated and not parts:
@@ -117,7 +117,7 @@ class Training:
     def _settled(self) -> bool:
         if self._log_mean < (r.FLOOR_LABELS if self._topology.labelled else r.FLOOR_VALUES):
             return True
-        early = self.epochs < self._settings.max_epochs >> 2
+        early = self.epochs < self._settings.max_epochs >> 1
         may_retry = self._retries > 0 and early and not self._settings.resume
         return self._stall >= self._patience and not may_retry
 

@@ -28,7 +28,8 @@ class DspLookup(Lookup):
 
 def _rom(m: Module, name: str, words: Ints, address: Value) -> Value:
     shape = Shape.cast(range(int(words.min()), int(words.max()) + 1))
-    m.submodules[name] = rom = memory.Memory(shape=shape, depth=len(words), init=words.tolist())
+    rom: Any = memory.Memory(shape=shape, depth=len(words), init=words.tolist())
+    m.submodules[name] = rom
     port = rom.read_port()
     m.d.comb += port.addr.eq(address)
     return Value.cast(port.data)

@@ -10,6 +10,7 @@ of an operator must be a variable or a number:
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from fpgafit.hdl.trainer.isa import (
     INSTRUCTION,
@@ -192,7 +193,7 @@ class Assembler:
             self.leave()
         if len(self._code) > 1 << OPERAND_BITS or self._depth(main) > STACK_DEPTH:
             raise ValueError("the microcode is too long, or its calls nest too deeply")
-        code = [
+        code: list[Any] = [
             {"op": op, "operand": operand.address if isinstance(operand, Label) else operand}
             for op, operand in self._code
         ]

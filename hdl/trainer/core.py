@@ -53,7 +53,7 @@ class TrainerCore(Core):
         update = Updater(params, registers.windows["weights"], weights, registers["seed"].init)
         m.submodules.datapath = path = Datapath(params, layout, update)
         loaded, abort = Signal(init=has_weights(self.map, self.image)), Signal()
-        ring = self._take_frames(m, registers, layout, gate, loaded)
+        ring, faults = self._take_frames(m, registers, layout, gate, loaded)
 
         inputs = {
             Input.TRAINING: gate.training,
@@ -90,7 +90,7 @@ class TrainerCore(Core):
         with m.Elif(registers.windows["weights"].w_en | strobes[Output.OUTCOME]):
             m.d.sync += loaded.eq(1)
         m.d.sync += abort.eq((abort | registers["control.abort"]) & gate.training)
-        self._give_results(m, registers, strobes, sequencer.accumulator)
+        self._give_results(m, registers, strobes, sequencer.accumulator, faults)
         working = gate.job & ~sequencer.stalled[Wait.STREAM.value]
         self._count_cycles(m, registers, working | self.i.valid & self.i.ready)
         return m
@@ -110,7 +110,8 @@ class TrainerCore(Core):
 
     def _take_frames(
         self, m: Module, registers: RegisterFile, layout: Layout, gate: Gate, loaded: Value
-    ) -> Ring:
+    ) -> tuple[Ring, dict[str, Value]]:
+        """Wire up the bus and the input stream. Returns the ring and the faults found in frames."""
         scaling = self.map.contents("scaling", self.image).tolist()
         m.submodules.loader = loader = Loader(
             self.params, layout, registers.windows["scaling"], scaling
@@ -148,11 +149,15 @@ class TrainerCore(Core):
             ring.forget.eq(unsettled.any()),
             ring.answered.eq(gate.finish),
         ]
-        self._faults = {name: loader.faults[name] for name, _ in FAULTS}
-        return ring
+        return ring, {name: loader.faults[name] for name, _ in FAULTS}
 
     def _give_results(
-        self, m: Module, registers: RegisterFile, strobes: Mapping[Output, Value], word: Value
+        self,
+        m: Module,
+        registers: RegisterFile,
+        strobes: Mapping[Output, Value],
+        word: Value,
+        faults: Mapping[str, Value],
     ) -> None:
         sending = strobes[Output.SEND] | strobes[Output.SEND_LAST]
         m.d.comb += self.o.payload.data.eq(word)
@@ -172,7 +177,7 @@ class TrainerCore(Core):
             m.d.sync += registers["outcome"].eq(Outcome.RUNNING)
             m.d.sync += Cat(registers["epochs"], registers["steps"]).eq(0)
 
-        events = dict(self._faults)
+        events = dict(faults)
         for ending in Ending:
             name, raised = ending.name.lower(), strobes[Output.FINISH] & (word & ending).any()
             events[name] = events.get(name, 0) | raised

@@ -116,7 +116,7 @@ class Lane(wiring.Component):
 
     def _memory(self, m: Module, slot: Any, result: Value) -> Value:
         attrs = {"ram_style": "huge"} if self.params.spram else {}
-        ram = memory.Memory(shape=WORD, depth=self.params.lane_words, init=(), attrs=attrs)
+        ram: Any = memory.Memory(shape=WORD, depth=self.params.lane_words, init=(), attrs=attrs)
         m.submodules.ram = ram
         writer, reader = ram.write_port(), ram.read_port()
 

@@ -11,11 +11,11 @@ from amaranth.lib.wiring import In, Out
 from fpgafit.golden.trainer.formats import SIGMOID, SUM
 from fpgafit.golden.trainer.params import TrainerParams
 from fpgafit.hdl.arith.dsp_lookup import DspLookup
-from fpgafit.hdl.arith.ops import register, saturate
+from fpgafit.hdl.arith.ops import delay, register, saturate
 from fpgafit.hdl.trainer.lane import OPERAND_STAGE, SUM_STAGE, Lane, chain_shape, slot_layout
 
 FAN = 4
-"""How many wires meet at each level on the way to the sigmoid, and part on the way back."""
+"""How many wires meet at each level on the way to the sigmoid."""
 
 SUM_LEAD = SUM_STAGE - OPERAND_STAGE
 """The cycles by which `announce` comes before its `sum`."""
@@ -71,16 +71,6 @@ class Lanes(wiring.Component):
         m.submodules.sigmoid = sigmoid = DspLookup(SIGMOID)
         m.d.comb += sigmoid.argument.eq(register(m, Cat(weighted[:-1], ~weighted[-1]), "argument"))
 
-        copies = [Value.cast(sigmoid.value)]
-        for _ in range(_levels(len(lanes)) - 1):
-            copies = [_copy(m, source) for source in copies for _ in range(FAN)]
-        for lane in lanes:
-            m.d.comb += lane.sigmoid.eq(copies[lane.number * len(copies) // len(lanes)])
+        activation = delay(m, sigmoid.value, _levels(len(lanes)) - 1, "activation")
+        m.d.comb += [lane.sigmoid.eq(activation) for lane in lanes]
         return m
-
-
-def _copy(m: Module, value: Value) -> Value:
-    """A register that synthesis must not merge with its twins."""
-    copy = Signal(len(value), reset_less=True, attrs={"keep": 1})
-    m.d.sync += copy.eq(value)
-    return copy

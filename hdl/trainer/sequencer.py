@@ -54,7 +54,7 @@ class Sequencer(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         # After reset the first instruction is fetched while a harmless one runs.
-        instruction = Signal(INSTRUCTION, init={"op": Op.JUMP, "operand": 0})
+        instruction: Any = Signal(INSTRUCTION, init={"op": Op.JUMP, "operand": 0})
         op, transfer = instruction.op, TRANSFER(instruction.operand[: TRANSFER.size])
         reading, waiting, executing = Signal(init=1), Signal(), Signal()
         following = self._fetch(m, instruction, reading)
@@ -89,7 +89,8 @@ class Sequencer(wiring.Component):
     def _fetch(self, m: Module, instruction: Any, reading: Value) -> Value:
         """The instruction that follows this one, from two cycles after `reading`."""
         code = self.program.code
-        m.submodules.rom = rom = memory.Memory(shape=INSTRUCTION.size, depth=len(code), init=code)
+        rom: Any = memory.Memory(shape=INSTRUCTION.size, depth=len(code), init=code)
+        m.submodules.rom = rom
         port = rom.read_port()
         counter = Signal(range(len(code)), reset_less=True)
         stack = [Signal.like(counter, name="stack") for _ in range(STACK_DEPTH)]

@@ -1,34 +1,52 @@
 """Memories as the trainer uses them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from amaranth import Module, Shape, Signal, Value
+from amaranth import Cat, Module, Shape, Signal, Value
 from amaranth.lib import memory
 
 from fpgafit.hdl.arith.ops import register
+
+_NO_BYPASS: Any = {"no_rw_check": 1}
 
 
 class Ram:
     """A memory with a write port, and a read port whose data follows its address by a cycle.
 
     No user reads a word in the cycle in which it is written, and synthesis is told so: it would
-    otherwise build the bypass that block RAMs lack.
+    otherwise build the bypass that block RAMs lack. With `slice_bits`, it is built from memories
+    that narrow, so that no word has to be chosen from among several blocks.
     """
 
     def __init__(
-        self, m: Module, name: str, shape: Shape, depth: int, init: Iterable[int] = ()
+        self,
+        m: Module,
+        name: str,
+        shape: Shape,
+        depth: int,
+        init: Sequence[int] = (),
+        slice_bits: int | None = None,
     ) -> None:
-        ram = memory.Memory(shape=shape, depth=depth, init=init, attrs={"no_rw_check": 1})
-        m.submodules[name] = ram
-        self._m, self._writer, self._reader = m, ram.write_port(), ram.read_port()
+        self._m, self._shape = m, shape
+        self._writers, self._readers = [], []
+        for start in range(0, shape.width, slice_bits or shape.width):
+            width = min(slice_bits or shape.width, shape.width - start)
+            words = [(word >> start) % (1 << width) for word in init]
+            ram: Any = memory.Memory(shape=width, depth=depth, init=words, attrs=_NO_BYPASS)
+            m.submodules[f"{name}_{start}" if slice_bits else name] = ram
+            self._writers.append(ram.write_port())
+            self._readers.append(ram.read_port())
 
     def read(self, address: Value) -> Value:
-        self._m.d.comb += self._reader.addr.eq(address)
-        return Value.cast(self._reader.data)
+        self._m.d.comb += [port.addr.eq(address) for port in self._readers]
+        word = Cat(port.data for port in self._readers)
+        return word.as_signed() if self._shape.signed else word
 
     def write(self, address: Value, word: Value, enable: Value) -> None:
-        port = self._writer
-        self._m.d.comb += [port.addr.eq(address), port.data.eq(word), port.en.eq(enable)]
+        self._m.d.comb += Cat(port.data for port in self._writers).eq(word)
+        for port in self._writers:
+            self._m.d.comb += [port.addr.eq(address), port.en.eq(enable)]
 
 
 def after_ram(m: Module, fast_clock: bool, function: Callable[..., Value], *values: Value) -> Value:

@@ -52,7 +52,8 @@ LAYERS = (Layer.HIDDEN1, Layer.HIDDEN2, Layer.OUTPUTS)
 
 
 def _sweep(layer: Layer, partner: Partner, **fields: Any) -> int:
-    return int(SWEEP.const({"layer": layer, "partner": partner, **fields}).as_bits())
+    every: Any = {"layer": layer, "partner": partner, **fields}
+    return int(SWEEP.const(every).as_bits())
 
 
 def forward(layer: Layer, linear: bool = False) -> int:

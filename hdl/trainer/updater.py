@@ -1,11 +1,12 @@
 """The weight pipeline: from the lanes' sums to new weights, one a cycle."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed, unsigned
 from amaranth.lib import data, enum, wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
 
 from fpgafit.golden.trainer import formats as f
 from fpgafit.golden.trainer.params import TrainerParams
@@ -42,6 +43,7 @@ MODE = data.StructLayout(
 )
 
 SHIFT_BITS, PLACES_BITS = 6, 5
+ECP5_RAM_BITS = 16384  # In a block that is deeper than 2,048 words.
 
 # When each value of one weight is in its register, in cycles after `announce`.
 GRADIENT = SUM_LEAD + 1
@@ -55,7 +57,7 @@ WEIGHT = VELOCITY + 2
 
 def mode(**fields: Any) -> int:
     """The word that `set_mode` takes."""
-    return int(MODE.const(fields).as_bits())
+    return int(MODE.const(cast(Any, fields)).as_bits())
 
 
 class Updater(wiring.Component):
@@ -90,7 +92,7 @@ class Updater(wiring.Component):
         self, params: TrainerParams, window: WindowPort, baked: Sequence[int], seed: int
     ) -> None:
         self.params, self.window, self.baked, self.first_seed = params, window, baked, seed
-        self._mode = Signal(MODE, name="mode")
+        self._mode: Any = Signal(MODE, name="mode")
         self._valid: list[Value] = []
         super().__init__(
             {
@@ -146,7 +148,9 @@ class Updater(wiring.Component):
 
     def _gradient(self, m: Module) -> Value:
         width = self.params.gradient_bits
-        ram = Ram(m, "gradients", signed(width), self.params.max_weights)
+        depth = self.params.max_weights
+        slices = ECP5_RAM_BITS >> ceil_log2(depth) if depth > 2048 else None
+        ram = Ram(m, "gradients", signed(width), depth, slice_bits=slices)
         before = self._read(m, ram, 0, self._mode.accumulate)
         gradient = register(m, narrow(before + self.sum, width), "gradient")
         writes = register(m, self._valid[GRADIENT - 1] & ~self._mode.energy, "writes")

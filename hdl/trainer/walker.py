@@ -39,7 +39,7 @@ class Walker(wiring.Component):
 
     def __init__(self, params: TrainerParams, layout: Layout) -> None:
         self.params, self.layout = params, layout
-        self._sweep = Signal(SWEEP, reset_less=True, name="sweep")
+        self._sweep: Any = Signal(SWEEP, reset_less=True, name="sweep")
         self._row = Signal(range(params.lane_words), reset_less=True, name="row")
         # The loop: `begin` is the cycle before the first slot, and `go` marks each slot.
         self._begin, self._go, self._head, self._last = (
@@ -86,7 +86,7 @@ class Walker(wiring.Component):
     def _partner(self, m: Module) -> Any:
         """The layer that the body walks over."""
         sweep, deep = self._sweep, self.layout.deep
-        partner = Signal(Layer, reset_less=True)
+        partner: Any = Signal(Layer, reset_less=True)
         below = Array([Layer.INPUTS, Layer.INPUTS, Layer.HIDDEN1, Mux(deep, 2, 1)])
         above = Mux(deep & (sweep.layer == Layer.HIDDEN1), Layer.HIDDEN2, Layer.OUTPUTS)
         choices = Array([below[sweep.layer.as_value()], above, sweep.layer.as_value(), 0])

@@ -142,7 +142,7 @@ class Training:
             self._stop_if(Outcome.SETTLED, self._log_mean < r.FLOOR_VALUES)
             with asm.when(self._stall >= self._patience):
                 self._stop_if(Outcome.SETTLED, self._retries < 1)
-                self._stop_if(Outcome.SETTLED, (self._max_epochs >> 2) - self._epochs < 1)
+                self._stop_if(Outcome.SETTLED, (self._max_epochs >> 1) - self._epochs < 1)
         self._stop_if(Outcome.EPOCH_LIMIT, self._max_epochs.equals(self._epochs))
         self._stop_if(Outcome.ABORTED, read(Input.ABORT), self._epochs)
 
