@@ -34,15 +34,24 @@ _HEADROOM = 16.0  # With b this far below full scale, a least-squares step canno
 _ROUNDING = 4 * np.finfo(np.float64).eps
 
 
-def solve(A: ArrayLike, b: ArrayLike, norm: str = "linf", *args: Any, **options: Any) -> Fit:
-    """Minimise ‖A·x - b‖ on a solver core. Takes `Solver`'s arguments, and `x0`."""
-    x0 = options.pop("x0", None)
+def solve(
+    A: ArrayLike,
+    b: ArrayLike,
+    norm: str = "linf",
+    gap: float = DEFAULT_GAP,
+    board: str | None = None,
+    device: str | Transport = "sim",
+    *,
+    x0: ArrayLike | None = None,
+    **options: Any,
+) -> Fit:
+    """Minimise ‖A·x - b‖ on a solver core. The arguments and `options` are `Solver`'s."""
     rows, columns = checks.shaped("A", A, (None, None)).shape
     checks.board_for(rows, columns, None)
     b = checks.real_array("b", b, (rows,))
     if x0 is not None:
         x0 = checks.real_array("x0", x0, (columns,))
-    with Solver(A, norm, *args, **options) as solver:
+    with Solver(A, norm, gap, board, device, **options) as solver:
         return solver.solve(b, x0)
 
 

@@ -24,7 +24,7 @@ from fpgafit.solver import accurate, checks
 
 RANK_TOLERANCE = 2.0**-44
 """Directions of the scaled A that are weaker than this, against its strongest, are left out."""
-_DEPENDENT = 2.0**-49  # Columns that are dependent but for rounding leave less than this.
+_DOUBTFUL = 2.0**-49, 2.0**-36  # Columns that are plainly dependent leave no strength in between.
 _SHORT_CONDITION = 2.0**11  # Up to here, a transform of one limb leaves Q orthogonal enough.
 _SAFETY = 1 + 2.0**-9  # Covers the step unit's 14-bit square roots wherever a radius is used.
 
@@ -44,7 +44,7 @@ class Prepared:
     x_gain: float = 1.0
     """A further factor on every x; 1 unless the method is Euler."""
     complete: bool = True
-    """False if a direction was left out that is too weak to use, yet stronger than rounding."""
+    """False if directions were left out that may be weak rather than absent."""
 
     def image(
         self,
@@ -127,7 +127,8 @@ def prepare(params: SolverParams, A: Floats, b_error: float = 0.0) -> Prepared:
     z_error = 2.0 ** (word_exponent + 2)
     error = b_error + rank * (4 * x_error + z_error) + 2.0**-18
     constants = _constants(params, Q, spread, error)
-    complete = bool(np.all(strengths[rank:] < _DEPENDENT * strengths[0]))
+    doubtful = (strengths > _DOUBTFUL[0] * strengths[0]) & (strengths < _DOUBTFUL[1] * strengths[0])
+    complete = rank == len(strengths) or not doubtful.any()
     exponents = shifts - scales + word_exponent
     return Prepared(
         params, Method.FAST, rank, Q, transform, exponents, constants, complete=complete

@@ -101,9 +101,10 @@ def test_a_gap_that_cannot_be_proven_is_given_up_early(norm):
 
 
 @every_norm
-def test_no_bound_is_claimed_when_a_weak_direction_is_left_out(norm):
-    fit = solve(np.vander(np.arange(1990.0, 2020), 6), b, norm)
-    assert (fit.rank, fit.status, fit.lower_bound) == (5, "precision_limit", 0)
+@pytest.mark.parametrize("terms", range(6, 13))
+def test_no_bound_is_claimed_when_a_weak_direction_is_left_out(norm, terms):
+    fit = solve(np.vander(np.arange(1990.0, 2020), terms), b, norm)
+    assert (fit.rank < terms, fit.status, fit.lower_bound) == (True, "precision_limit", 0)
 
 
 @every_board
