@@ -8,6 +8,7 @@ import numpy as np
 from fpgafit import plots
 from fpgafit.boards.catalogue import BOARDS
 from fpgafit.cli.output import note, print_columns, print_json
+from fpgafit.golden.trainer.formats import ACTIVATION
 from fpgafit.tables import Table
 
 if TYPE_CHECKING:
@@ -47,6 +48,14 @@ class Score:
 def saved_inputs(table: Table, net: "Network", target: str | None) -> list[int]:
     """The table's columns that hold the network's inputs, matched by name where both have names."""
     return table.match(net.model.columns or net.sizes[0], target)
+
+
+def check_unscaled(table: Table, columns: list[int]) -> None:
+    """Name the first cell that a network cannot take as it is given."""
+    values, limit = table.numbers(columns), -float(ACTIVATION.decode(ACTIVATION.least))
+    for row, column in np.argwhere((values < -limit) | (values >= limit))[:1]:
+        problem = f"{values[row, column]:g} is not within ±{limit:g}, as --no-scale requires"
+        raise table.error_at(row, columns[column], problem)
 
 
 def note_saturation(net: "Network", X: np.ndarray, table: Table, inputs: list[int]) -> None:

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 import fpgafit
-from fpgafit.cli.networks import note_saturation, saved_inputs
+from fpgafit.cli.networks import check_unscaled, note_saturation, saved_inputs
 from fpgafit.cli.options import add_device_options
 from fpgafit.cli.output import Exit, print_json
 from fpgafit.cli.table_options import add_table_options, open_table
@@ -25,6 +25,8 @@ def run(args: argparse.Namespace) -> int:
     table = open_table(args.file, args)
     inputs = saved_inputs(table, net, net.model.target)
     X = table.numbers(inputs)
+    if not net.model.scaled:
+        check_unscaled(table, inputs)
     results = {"predictions": net.predict(X)}
     if args.outputs:
         results["outputs"] = net.outputs(X)

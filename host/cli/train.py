@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ from fpgafit import plots
 from fpgafit.boards.presets.trainer import PRESETS
 from fpgafit.cli.networks import (
     Score,
+    check_unscaled,
     draw_learning_curve,
     note_saturation,
     print_training,
@@ -74,11 +76,13 @@ def run(args: argparse.Namespace) -> int:
     board = args.board or BOARDS[-1]
     share = HOLDOUT if args.holdout is None else args.holdout
     most = int(PRESETS[board].max_samples / (1 - share)) + 1
-    table = open_table(args.file, args, most, f"the {board} trainer")
+    table = open_table(args.file, args, most, f"with {share:.0%} held out, the {board} trainer")
     inputs, target = _columns(table, args, saved)
     task = args.task or (saved.task if saved else _suggested_task(table, target))
     X = table.numbers(inputs)
     y = _labels(table, target, saved) if task == "classify" else table.numbers([target])[:, 0]
+    if not (saved.model.scaled if saved else args.scale):
+        check_unscaled(table, [*inputs, *[target] * (task == "regress")])
 
     if args.holdout is None and len(table) < HOLDOUT_FROM_ROWS:
         share = 0
@@ -167,16 +171,12 @@ def _suggested_task(table: Table, target: int) -> str:
 def _labels(table: Table, target: int, saved: "Network | None") -> np.ndarray:
     """Whole numbers however they are written, or else text; as `saved` has them, if it does."""
     texts = table.labels(target)
-    if saved is None or not isinstance(
-        saved.model.labels[0] if saved.model.labels else 0, str | bool
-    ):
-        try:
-            values = table.numbers([target])[:, 0]
-        except InputError:
-            values = np.array([0.5])
-        if np.all((values == np.rint(values)) & (np.abs(values) < 2**53)):
-            return values.astype(np.int64)
     known = {str(label): label for label in saved.model.labels} if saved else {}
+    if not any(isinstance(label, str | bool) for label in known.values()):
+        with suppress(InputError):  # Some label is not a number.
+            values = table.numbers([target])[:, 0]
+            if np.all((values == np.rint(values)) & (np.abs(values) < 2**53)):
+                return values.astype(np.int64)
     return np.array([known.get(text, text) for text in texts], object)
 
 

@@ -75,6 +75,7 @@ def test_stopping_short_and_bad_input_have_their_own_statuses(cli, tmp_path, dat
         (("-o", table), "would overwrite the data"),
         (("-o", tmp_path / "no" / "net.json"), "folder does not exist"),
         (("--resume", table), "not a whole fpgafit model"),
+        (("--no-scale",), "is not within ±8"),
         (("--holdout", 1), "--holdout must be"),
     ):
         ran = cli("train", table, *options, *GOLDEN)
