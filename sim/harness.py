@@ -19,7 +19,10 @@ from cocotb_tools.runner import get_runner
 from fpgafit.boards.netlist import to_verilog
 from fpgafit.sim.drivers import PARAMETERS_FILE
 
-_BUILD_ARGUMENTS = {"icarus": [], "verilator": ["-Wno-fatal", "-Wno-lint", "-Wno-style"]}
+_BUILD_ARGUMENTS = {
+    "icarus": [],
+    "verilator": ["--timing", "-Wno-fatal", "-Wno-lint", "-Wno-style"],
+}
 
 
 class BenchError(AssertionError):

@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 
+from fpgafit.boards.ice40 import MAP_RAM, SYNTH_OPTIONS
 from fpgafit.export.verilog import UP5K_DEFINE
 
 
@@ -40,6 +41,7 @@ targets:
 
 def up5k_script(name: str) -> str:
     """A Yosys script that maps the core, and any design already read, for the iCE40 UP5K."""
+    map_ram = "\n".join(MAP_RAM)
     return f"""# Synthesis for the iCE40 UltraPlus. Run it in this folder:
 #
 #     yosys -s {name}_up5k.ys                   the core alone
@@ -49,5 +51,10 @@ def up5k_script(name: str) -> str:
 # warning, and also rewrites the SB_MAC16 instances that the define selects.
 
 read_verilog -D{UP5K_DEFINE} {name}.v
-synth_ice40 -device u -spram -json {name}_up5k.json
+synth_ice40 {SYNTH_OPTIONS} -run :map_ram
+
+# The step map_ram, with unused bits zeroed. Without that, Yosys 0.71 corrupts the microcode ROMs.
+{map_ram}
+
+synth_ice40 {SYNTH_OPTIONS} -run map_ffram: -json {name}_up5k.json
 """

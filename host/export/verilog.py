@@ -18,7 +18,8 @@ UP5K_DEFINE = "FPGAFIT_UP5K"
 _SPRAM_STYLE = '  (* ram_style = "huge" *)\n'
 _PREAMBLE = f"""//
 // Everything runs on the rising edge of clk; rst is synchronous and active high.
-// For the iCE40 UltraPlus, define {UP5K_DEFINE} to get SB_MAC16 and SPRAM, and never use -dsp.
+// For the iCE40 UltraPlus, define {UP5K_DEFINE} to get SB_MAC16 and SPRAM.
+// For any iCE40, run Yosys as the _up5k.ys script does: plain synth_ice40 can miscompile this file.
 
 // Yosys relies on Verilog's own rules of width and on bit-level ordering.
 /* verilator lint_save */

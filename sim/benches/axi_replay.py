@@ -15,7 +15,7 @@ from fpgafit.sim.drivers import parameters, reset, start
 from fpgafit.sim.script import Step, perform
 
 
-@cocotb.test(timeout_time=20, timeout_unit="ms")
+@cocotb.test(timeout_time=1, timeout_unit="ms")
 async def replay(dut: Any) -> None:
     steps: list[Step]
     steps, last_word_mask = parameters()

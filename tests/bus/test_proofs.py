@@ -1,10 +1,12 @@
 """Unbounded proofs, by induction, of the rules in rules.py."""
 
 import pytest
+from amaranth.hdl import Assert
 
 from fpgafit.boards import cores
 from fpgafit.hdl.bus.axi import AxiCore
-from tests.bus.rules import AnyCore, Rules, run_sby
+from fpgafit.hdl.solver.egress import Egress
+from tests.bus.rules import AnyCore, Rules, holds, run_sby
 from tests.bus.tiny import TinyParams, register_map
 
 
@@ -39,3 +41,14 @@ def test_a_wrapper_that_drops_a_response_is_refuted(tmp_path):
 
     design = Rules(AnyCore(register_map(TinyParams())), Impatient)
     assert run_sby(design, tmp_path) == "FAIL"
+
+
+@pytest.mark.parametrize("board", ["icebreaker", "ulx3s-85f"])
+def test_the_solvers_reply_holds_until_taken(board, tmp_path):
+    class Watched(Egress):
+        def elaborate(self, platform):
+            m = super().elaborate(platform)
+            m.d.comb += Assert(holds(m, self.o.valid, self.o.ready, self.o.payload))
+            return m
+
+    assert run_sby(Watched(cores.presets("solver")[board]), tmp_path, depth=3) == "PASS"

@@ -1,6 +1,7 @@
 """The datasheets' worst-case latencies, against a count of cycles kept outside the core."""
 
 from contextlib import closing
+from itertools import product
 
 import numpy as np
 import pytest
@@ -10,6 +11,9 @@ from fpgafit.devices import load, open_device
 from fpgafit.export.solver import with_matrix
 from fpgafit.golden.registers import as_words
 from fpgafit.golden.solver.registers import SWEEPS_SHIFT
+from fpgafit.golden.trainer.latency import prediction_cycles, training_cycles
+from fpgafit.golden.trainer.params import Topology
+from fpgafit.golden.trainer.recipe import Rule
 from tests.export.tools import BOARDS
 from tests.solver.problems import NORMS, basis
 
@@ -53,3 +57,39 @@ def test_the_solver_never_exceeds_its_formula(board):
                     assert core.wait(60)
                     closest = max(closest, share)
     assert closest > 0.3  # The bound is not so loose as to say nothing.
+
+
+@pytest.mark.parametrize("board", BOARDS)
+def test_the_trainer_never_exceeds_its_formulas(board):
+    params, rng = cores.presets("trainer")[board], np.random.default_rng(12)
+    setting, epochs = cores.register_map("trainer", params).setting, 2
+    topologies = [
+        Topology(1, (1,), 1),
+        Topology(2, (params.max_hidden,), 1, labelled=False, linear=True),
+        Topology(params.max_inputs, (2,), params.max_outputs),
+        Topology(3, (7, 9), params.max_outputs, labelled=False),
+    ]
+    with closing(open_device("sim", "trainer", params)) as core:
+        for shape, rule, (count, batch) in product(topologies, Rule, [(1, 1), (5, 5), (7, 3)]):
+            samples = rng.integers(-(2**15), 2**15, (count, shape.columns))
+            samples[:, shape.inputs :] %= shape.classes if shape.labelled else 4096
+            layers = {
+                name: getattr(shape, name) for name in ("inputs", "outputs", "labelled", "linear")
+            }
+            layers |= {"hidden1": shape.hidden[0], "hidden2": sum(shape.hidden[1:])}
+            load(core, [setting("layers", **layers), setting("append", 1)])
+            core.exchange(list(samples), 0)
+            load(core, [setting("method", rule=rule), setting("batch_size", batch)])
+            load(core, [setting("max_epochs", epochs), setting("command", train=1)])
+            start = core.cycles
+            assert core.wait(60)
+            most = training_cycles(params, shape, count, batch, epochs, rule)
+            assert shape.weights < core.cycles - start <= most, (shape, rule, count)
+
+            load(core, [setting("append", 0)])
+            for queries in (1, params.lanes):
+                assert core.wait(60)
+                start = core.cycles
+                core.exchange([samples[0, : shape.inputs]] * queries, queries)
+                assert core.cycles - start <= prediction_cycles(params, shape, queries), shape
+            assert core.wait(60)

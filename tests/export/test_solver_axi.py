@@ -78,3 +78,12 @@ def test_a_baked_matrix_works_from_every_reset(board, tmp_path):
         script.expect_flags("was_reset")
     script.good_job()
     script.replay(tmp_path)
+
+
+@pytest.mark.regress
+def test_the_up5k_netlist_gives_the_models_bits(tmp_path):
+    script = Script(Configuration("solver", PRESETS["icebreaker"]))
+    script.load(with_matrix(PRESETS["icebreaker"], A, "ab", max_sweeps=5).image)
+    script.expect_flags("was_reset")
+    script.good_job()
+    script.replay(tmp_path, up5k=True)

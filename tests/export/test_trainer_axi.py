@@ -128,3 +128,13 @@ def test_a_baked_model_learns_alone_and_converts_back(board, tmp_path):
     assert field.weights.tolist() != factory.weights.tolist()
     assert outputs(script).tolist() == field.outputs(codes[:3]).tolist()
     script.replay(tmp_path)
+
+
+@pytest.mark.regress
+def test_the_up5k_netlist_gives_the_models_bits(tmp_path):
+    script = Script(Configuration("trainer", PRESETS["icebreaker"]))
+    script.expect_flags("was_reset")
+    script.set_up()
+    script.learn()
+    script.predict()
+    script.replay(tmp_path, up5k=True)

@@ -77,10 +77,13 @@ def test_yosys_infers_multipliers_and_block_ram(core, family, whole, exported, t
 
 
 @pytest.mark.parametrize("core", CORES)
-def test_the_up5k_script_keeps_every_multiplier(core, exported, tmp_path):
+def test_the_up5k_script_keeps_every_multiplier_and_rom_bit(core, exported, tmp_path):
     name, folder = f"fpgafit_{core}", exported(core)
     count = count_cells(folder, name, f"script {name}_up5k.ys", tmp_path)
     assert 0 < count("SB_MAC16") == multipliers_in(folder, name) <= 8
     assert 0 < count("SB_SPRAM256KA") <= 4
     assert 0 < count("SB_RAM40_4K") <= 30
     assert 0 < count("SB_LUT4") <= 5280
+    netlist = (tmp_path / f"{name}_up5k.json").read_text()
+    contents = re.findall(r'"INIT_[0-9A-F]": "(\w+)"', netlist)
+    assert set("".join(contents)) == {"0", "1"}
