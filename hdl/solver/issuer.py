@@ -116,8 +116,8 @@ class Issuer(wiring.Component):
             self.fold.eq(delay(m, fold, lag + 1)),
         ]
 
-        rows_done = 2 * lag + stages.size + stages.row_tree
-        columns_done = rows_done + stages.y + stages.product - stages.operand
+        rows_done = lag + stages.best - 1
+        columns_done = lag + stages.size + stages.y - stages.operand + stages.column_sum
         draining = Signal(range(columns_done + 1))
         with m.If(counting):
             m.d.sync += draining.eq(Mux(command.weigh, columns_done, rows_done))

@@ -137,7 +137,9 @@ class Sequencer(wiring.Component):
 
     def _count(self, m: Module) -> tuple[Signal, Any]:
         """The address and the turn of the word to fetch."""
-        pc, start = (Signal.like(self._target, name=name) for name in ("pc", "start"))
+        pc, start, following = (
+            Signal.like(self._target, name=name) for name in ("pc", "start", "following")
+        )
         turn: Any = Signal(turn_layout(self.params), name="turn")
         i, j = (Signal.like(turn.i, name=name) for name in "ij")
         begins, fresh = Signal(), Signal()
@@ -152,7 +154,9 @@ class Sequencer(wiring.Component):
             attrs=style,
         )
         port = rom.read_port()
-        flow = port.data
+        # The ROM reads on regardless; a loop takes its first word's flow from `first` instead.
+        first, looped = Signal(FLOW, reset_less=True), Signal()
+        flow = FLOW(Mux(looped, first, port.data))
         # Whether each index has further to go is worked out a cycle ahead.
         j_left, columns_left, unknowns_left = (
             Signal(name=name) for name in ("j_left", "columns_left", "unknowns_left")
@@ -160,22 +164,27 @@ class Sequencer(wiring.Component):
         more_j = flow.over_j & j_left
         more_i = flow.over_i & Mux(flow.unknowns, unknowns_left, columns_left)
         m.d.comb += [
-            port.addr.eq(Mux(self._jumping, self._target, Mux(more_j | more_i, start, pc + 1))),
+            port.addr.eq(Mux(self._jumping, self._target, following)),
             port.en.eq(self._advance),
             turn.eq(Cat(i, j, begins, flow.last & ~(flow.sums & more_j), more_j, fresh)),
         ]
 
         def count(index: Signal, restart: bool, *limits: tuple[Signal, Signal]) -> None:
-            following = 0 if restart else index + 1
+            value = 0 if restart else index + 1
             m.d.sync += [
-                index.eq(following),
-                *(left.eq(last != following) for left, last in limits),
+                index.eq(value),
+                *(left.eq(last != value) for left, last in limits),
             ]
 
         j_limit = j_left, self.last_column
         i_limits = (columns_left, self.last_column), (unknowns_left, self.last_unknown)
         with m.If(self._advance):
-            m.d.sync += [pc.eq(port.addr), begins.eq(turn.ends | self._jumping)]
+            loops = (more_j | more_i) & ~self._jumping
+            address = Mux(loops, start, port.addr)
+            m.d.sync += [pc.eq(address), following.eq(address + 1), looped.eq(loops)]
+            m.d.sync += begins.eq(turn.ends | self._jumping)
+            with m.If(begins & fresh):
+                m.d.sync += first.eq(flow)
             with m.If(self._jumping | flow.last & ~more_j & ~more_i):
                 m.d.sync += [start.eq(port.addr), fresh.eq(1)]
                 count(i, True, *i_limits)

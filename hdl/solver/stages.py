@@ -30,6 +30,7 @@ class Stages:
         self.row_sum = self.product + exact_log2(params.column_lanes)
         self.residual = self.row_sum + 3 + cut
         self.size = self.residual + 1
+        self.best = self.size + 1 + max(2 * self.row_tree, bool(params.exchange_columns))
 
         # A weigher, from `size`.
         self.distance = 2 + cut

@@ -1,6 +1,7 @@
 """The sweep engine: passes over the matrix and the residual, a tile a cycle."""
 
 import operator
+from functools import partial
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value, signed
@@ -234,10 +235,7 @@ class SweepEngine(wiring.Component):
     def _sum_rows(self, m: Module) -> None:
         lanes, weighers, stages = self._lanes, self._weighers, self.stages
 
-        best = [lane.best for lane in lanes]
-        while len(best) > 1:
-            best = [_larger(m, a, b) for a, b in zip(best[::2], best[1::2], strict=True)]
-        m.d.comb += self.best.eq(best[0])
+        m.d.comb += self.best.eq(tree(m, [lane.best for lane in lanes], partial(_larger, m)))
         overflow = tree(m, [lane.overflow for lane in lanes], operator.or_)
         m.d.comb += self.overflow.eq(overflow & self.busy)
 
@@ -252,8 +250,5 @@ class SweepEngine(wiring.Component):
 
 
 def _larger(m: Module, a: Any, b: Any) -> Any:
-    """The size a cycle later. The rest follows a cycle behind it, as it does from the lanes."""
-    second, width = b.size > a.size, len(a.size)
-    size = register(m, Mux(second, b.size, a.size), "size")
-    rest = Mux(register(m, second), b.as_value()[width:], a.as_value()[width:])
-    return a.shape()(Cat(size, register(m, rest, "row")))
+    """The lanes are far apart, so choosing takes a cycle of its own; by then they stand still."""
+    return a.shape()(Mux(register(m, b.size > a.size, "second"), b, a))
