@@ -42,7 +42,7 @@ class SimulatedBoard:
 
     @classmethod
     def of(cls, design: Design) -> Self:
-        """The logic of a bitstream. Bits are as short as on the iCEBreaker, to spare cycles."""
+        """The logic of a bitstream. Bits are as short as the UART allows, to spare cycles."""
         logic = design.logic._replace(divisor=MIN_DIVISOR)
         return cls("fpgafit.boards.design:serial_core", logic, MIN_DIVISOR)
 
