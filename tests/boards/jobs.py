@@ -39,8 +39,22 @@ def in_turn(jobs, device):
     return [job(device=device) for job in jobs]
 
 
+class _KeepsMatrix(SerialTransport):
+    """Does not send a large block that is there already: that would be most of a simulation."""
+
+    def __init__(self, port):
+        super().__init__(port)
+        self.loaded = {}
+
+    def load(self, image):
+        large = {at: words.tobytes() for at, words in image if len(words) > 1000}
+        kept = {at for at, data in large.items() if self.loaded.get(at) == data}
+        super().load([block for block in image if block.address not in kept])
+        self.loaded |= large
+
+
 def _through_serial(job, port):
-    transport = SerialTransport(port)
+    transport = _KeepsMatrix(port)
     result = job(device=transport)
     assert transport.link.retries == 0
     return result
