@@ -104,10 +104,10 @@ def recorded(board, problems):
     return jobs
 
 
-def run_core(board, problems, simulator=None):
+def run_core(board, problems):
     params = PRESETS[board]
     jobs = (params, recorded(board, problems))
-    run_bench(SolverCore(params), "fpgafit.sim.benches.solver_core", jobs, simulator=simulator)
+    run_bench(SolverCore(params), "fpgafit.sim.benches.solver_core", jobs)
 
 
 @both_pipelines
@@ -123,6 +123,5 @@ def test_small_core(params, monkeypatch):
 @pytest.mark.regress
 @pytest.mark.parametrize("board", PRESETS)
 def test_ten_problems_on_each_preset(board):
-    params = PRESETS[board]
-    problems = [*varied_jobs(params, 9, first_seed=1), *varied_jobs(params, 1, full=True)]
-    run_core(board, problems, simulator="verilator")
+    # Icarus is slow, so these are small; the compiled simulator covers full capacity.
+    run_core(board, varied_jobs(SolverParams(64, 4, 256, 1, 1), 10))
