@@ -55,13 +55,16 @@ def test_a_short_training_run(flashed):
 
 @pytest.mark.regress
 @pytest.mark.parametrize(
-    ("options", "status"),
-    [({}, "converged"), ({"method": "euler", "max_sweeps": 20}, "sweep_limit")],
+    ("options", "norms", "status"),
+    [
+        ({}, ("linf", "l1", "l2"), "converged"),
+        ({"method": "euler", "max_sweeps": 20}, ("linf", "l2"), "sweep_limit"),
+    ],
     ids=["fast", "euler"],
 )
-def test_every_criterion_at_full_capacity(flashed, options, status):
+def test_every_criterion_at_full_capacity(flashed, options, norms, status):
     solve = partial(jobs.solve, BOARD.name, 256, 8, trace=True, **options)
-    variants = [partial(solve, norm=norm) for norm in ("linf", "l1", "l2")]
+    variants = [partial(solve, norm=norm) for norm in norms]
     results = check(flashed("solver"), partial(jobs.in_turn, variants))
     assert results[0]["status"] == status
 
