@@ -27,6 +27,7 @@ from fpgafit.trainer.model import Model
 RULES = ("simple", "steepest", "superlinear", "accelerated")
 RATE = 0.5
 PAGE = Path(__file__).parents[1] / "docs" / "training.md"
+MARK = "<!-- `python -m bench.paper --write` writes the rest of this page -->"
 
 
 @dataclass(frozen=True)
@@ -181,7 +182,7 @@ def main() -> int:
         sys.exit(f"{parser.prog}: {error}")
     print(text)
     if args.write:
-        report.replace_results(PAGE, text)
+        PAGE.write_text(f"{PAGE.read_text('utf-8').partition(MARK)[0]}{MARK}\n\n{text}", "utf-8")
     return 0
 
 

@@ -12,10 +12,11 @@ from fpgafit.golden.trainer.scaling import MOST_LEFT, scaling_words
 
 INPUT_SPREAD, INPUT_REACH = 1.0, 7.5
 TARGET_SPREAD, TARGET_REACH = 0.5, 3.5
-"""A scaled column's standard deviation is from the spread to twice that, unless that would put
-one of its values beyond the reach."""
+"""A scaled column's standard deviation is above the spread and at most twice that, unless that
+would put one of its values beyond the reach."""
 
 _LEAST_EXPONENT = -900  # Keeps 2**-exponent finite.
+_LEAST_WHOLE_EXPONENT = -2  # A column of zeros with a rare 1 is not blown up further.
 _LARGEST_CODE = 1 << 28
 
 
@@ -40,11 +41,11 @@ class Scale:
         if furthest:
             deviation = furthest * ((values - centre) / furthest).std()
             exponent = max(
-                np.floor(np.log2(deviation / spread)), np.ceil(np.log2(furthest / reach))
+                np.ceil(np.log2(deviation / spread)) - 1, np.ceil(np.log2(furthest / reach))
             )
         else:
             exponent = np.floor(np.log2(abs(centre) or 1))
-        exponent = max(int(exponent), -1 if whole else _LEAST_EXPONENT)
+        exponent = max(int(exponent), _LEAST_WHOLE_EXPONENT if whole else _LEAST_EXPONENT)
         return cls(exponent, round(float(np.ldexp(centre, ACTIVATION.fraction - exponent))), whole)
 
     @property

@@ -9,6 +9,7 @@ import fpgafit
 from fpgafit.boards.presets.trainer import PRESETS
 from fpgafit.devices import open_device
 from fpgafit.golden.trainer.latency import prediction_cycles, training_cycles
+from fpgafit.golden.trainer.params import resized
 from fpgafit.golden.trainer.recipe import Rule
 from tests.trainer.jobs import RULES, XOR, assert_same, blobs, random_job
 
@@ -97,3 +98,11 @@ def test_predictions_keep_to_their_latency_formula(core):
             bound = prediction_cycles(params, topology, queries)
             assert bound / 3 < transport.cycles - start <= bound
             assert transport.wait(60)
+
+
+@pytest.mark.regress
+@pytest.mark.parametrize("sizes", [(4, 100, 6), (8, None, None)])
+def test_a_resized_core_matches(sizes, monkeypatch):
+    monkeypatch.setitem(PRESETS, "icebreaker", resized(PRESETS["icebreaker"], *sizes))
+    for seed, rule in enumerate(RULES * 3):
+        train_both({"board": "icebreaker", "device": "sim"}, **random_job(seed, rule))
