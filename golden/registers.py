@@ -19,8 +19,9 @@ MAGIC = 0xF17C
 VERSION = 1
 WORD_BYTES = 4
 
-RESET_CYCLES = 16
-"""The shortest reset: pipeline registers have none of their own, and need time to drain."""
+RESET_CYCLES = 256
+"""From a reset to the next access. Pipeline registers have no reset, so they are left to drain, and
+the longest pipeline, the trainer's, has a stage for each of up to 64 lanes and some dozens more."""
 
 Words = NDArray[np.uint32]
 

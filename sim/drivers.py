@@ -14,8 +14,6 @@ import numpy as np
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
 
-from fpgafit.golden.registers import RESET_CYCLES
-
 PERIOD_NS = 10
 PARAMETERS_FILE = "parameters.pickle"
 
@@ -36,7 +34,7 @@ async def start(dut: Any) -> None:
     await reset(dut)
 
 
-async def reset(dut: Any, cycles: int = RESET_CYCLES) -> None:
+async def reset(dut: Any, cycles: int = 16) -> None:
     """Hold `rst` for some cycles."""
     dut.rst.value = 1
     await ClockCycles(dut.clk, cycles)

@@ -97,7 +97,7 @@ module adc_linearity_tb;
   initial begin
     repeat (2) @(posedge clk);
     rst <= 0;
-    repeat (100) @(posedge clk);  // The solver takes 64 cycles to start.
+    repeat (300) @(posedge clk);  // The solver takes 256 cycles to start.
     feed(0);
     feed(1);
     expect_result(0);

@@ -4,14 +4,15 @@ from amaranth import Module, ResetInserter, Signal
 from amaranth.lib import wiring
 from amaranth.utils import exact_log2
 
+from fpgafit.golden.registers import RESET_CYCLES
 from fpgafit.hdl.bus.ports import Core
-
-CYCLES = 64
-"""Longer than `RESET_CYCLES`, and than an iCE40's block RAM takes to wake after configuration."""
 
 
 class LongReset(Core):
-    """Keeps `core` in reset, and its bus and input waiting, after power-up and after each reset."""
+    """Keeps `core` in reset, and its bus and input waiting, after power-up and after each reset.
+
+    That also outlasts the time that an iCE40's block RAM takes to wake after configuration.
+    """
 
     def __init__(self, core: Core) -> None:
         self.core = core
@@ -19,7 +20,7 @@ class LongReset(Core):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        timer = Signal(exact_log2(CYCLES) + 1)
+        timer = Signal(exact_log2(RESET_CYCLES) + 1)
         awake = timer[-1]
         m.d.sync += timer.eq(timer + ~awake)
         m.submodules.held = ResetInserter(~awake)(self.core)

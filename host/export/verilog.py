@@ -21,11 +21,13 @@ _PREAMBLE = f"""//
 // For the iCE40 UltraPlus, define {UP5K_DEFINE} to get SB_MAC16 and SPRAM.
 // For any iCE40, run Yosys as the _up5k.ys script does: plain synth_ice40 can miscompile this file.
 
-// Yosys relies on Verilog's own rules of width and on bit-level ordering.
+// Generated logic relies on implicit widths, and keeps some constant comparisons.
 /* verilator lint_save */
 /* verilator lint_off WIDTH */
 /* verilator lint_off CASEINCOMPLETE */
 /* verilator lint_off UNOPTFLAT */
+/* verilator lint_off UNSIGNED */
+/* verilator lint_off CMPCONST */
 """
 
 
