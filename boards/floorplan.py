@@ -1,112 +1,41 @@
-"""Fixes where the solver's RAMs and multipliers go on the LFE5U-85F.
-
-They fill most of the part's sites, and left to itself nextpnr scatters them. Each row lane gets a
-strip of the die, and the step and exchange units get the middle, where the lanes' sums meet:
-
-    y = 10  DSP │ 0 │ 1 │ 2 │ 3 │  exchange  │ 4 │ 5 │ 6 │ 7 │   column lanes 0, 1
-        22  RAM │   │   │   │   │            │   │   │   │   │
-        34  DSP │   │   │   │   │            │   │   │   │   │   2, 3
-        46  RAM │   │   │   │   │            │   │   │   │   │
-        58  DSP │   │   │   │   │            │   │   │   │   │   4 to 7
-    70, 82  RAM │   │   │   │   │    step    │   │   │   │   │
-"""
+"""Pins a netlist's RAMs and multipliers to sites of the LFE5U-85F."""
 
 import json
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from itertools import product
 from typing import Any
 
 RAM, DSP = "DP16KD", "MULT18X18D"
 
+ROWS = {RAM: (22, 46, 70, 82), DSP: (10, 34, 58)}
+"""The y of each row of sites."""
+
 # Sites come in groups of four. These are nextpnr's coordinates and names for them.
 _GROUPS = (*range(4, 59, 9), *range(69, 115, 9))
-_ROWS = {RAM: (22, 46, 70, 82), DSP: (10, 34, 58)}
 _MEMBERS = {
     RAM: [(2 * n, f"EBR{n}") for n in range(4)],
     DSP: [(n, f"MULT18_{n}") for n in (0, 1, 4, 5)],
 }
-_STRIP_SITES, _MIDDLE_SITES = 5, 12
-_MIDDLE = 4 * _STRIP_SITES + _MIDDLE_SITES / 2 - 1 / 2
+SITES_IN_A_ROW = 4 * len(_GROUPS)
+_SITE_PITCH = 9 / 4
 
+Cells = dict[str, Any]
 Place = tuple[float, int]
 """A site's number along its row, and the row's y."""
 
 
-def solver_on_85f(netlist: str) -> str:
-    """Yosys's JSON, with a site given to each of the core's RAMs and multipliers."""
+def pin(netlist: str, wishes: Callable[[str, Cells], Iterable[tuple[str, Place]]]) -> str:
+    """Yosys's JSON, with each cell that `wishes(kind, cells)` names on the nearest free site."""
     design = json.loads(netlist)
     cells = design["modules"]["top"]["cells"]
-    drivers = {bit: name for name, cell in cells.items() for bit in _bits(cell, "output")}
-    for kind, rows in _ROWS.items():
+    for kind, rows in ROWS.items():
         sites = {
             (4 * group + member, y): f"X{x + offset}/Y{y}/{bel}"
             for (group, x), (member, (offset, bel)), y in product(
                 enumerate(_GROUPS), enumerate(_MEMBERS[kind]), rows
             )
         }
-        names = [name for name, cell in cells.items() if cell["type"] == kind]
-        roles = {name: _feeding_ram(name, cells, drivers) or name for name in names}
-        for name, (number, y) in _wishes(kind, roles):
-            site = min(sites, key=lambda s: 9 / 4 * abs(s[0] - number) + abs(s[1] - y))
+        for name, (number, y) in wishes(kind, cells):
+            site = min(sites, key=lambda s: _SITE_PITCH * abs(s[0] - number) + abs(s[1] - y))
             cells[name]["attributes"]["BEL"] = sites.pop(site)
     return json.dumps(design)
-
-
-def _wishes(kind: str, roles: dict[str, str]) -> Iterator[tuple[str, Place]]:
-    """Where each block would like to be, the choosiest first."""
-
-    def matches(pattern: str) -> list[tuple[list[int], str]]:
-        found = ((re.search(pattern, role), name) for name, role in roles.items())
-        return sorted(([*map(int, match.groups())], name) for match, name in found if match)
-
-    for (lane, column), name in matches(r"array\.ram_(\d+)_(\d+)"):
-        y = _ROWS[RAM][column // 2] if kind == RAM else _ROWS[DSP][min(column // 2, 2)]
-        yield name, _in_strip(lane, 0 if lane < 4 else 4, y)
-    for pattern, y in (
-        (r"lane_(\d+)\.samples", 22),
-        (r"lane_(\d+)\.residuals", 46),
-        (r"list_(\d+)\.", 82),
-        (r"weigher_(\d+)\.", 70 if kind == RAM else 34),
-    ):
-        for (lane,), name in matches(pattern):
-            yield name, _in_strip(lane, 2, y)
-    # The basis takes two multipliers a lane, and they are numbered in order.
-    for place, (_, name) in enumerate(matches(r"basis\.\D+(\d+)")):
-        lane = place if kind == RAM else place // 2
-        row, across = (0, lane - 4) if lane < 9 else (1, 12 - lane) if lane < 16 else (2, -3)
-        yield (
-            name,
-            (
-                _MIDDLE + (1.4 if kind == RAM else 2) * across,
-                _ROWS[kind][min(row, 1 + (kind == DSP))],
-            ),
-        )
-    for _, name in matches(r"pivoter\.test\."):
-        yield name, (_MIDDLE - 1, 46 if kind == RAM else 58)
-    for _, name in matches(r"core\.(?:step|sequencer)\."):
-        yield name, (_MIDDLE, 76) if kind == RAM else (_MIDDLE + 5, 58)
-    for _, name in matches(r"exchange\.(?!pivoter)"):
-        yield name, (_MIDDLE, 58)
-
-
-def _in_strip(lane: int, number: int, y: int) -> Place:
-    return lane * _STRIP_SITES + (_MIDDLE_SITES if lane >= 4 else 0) + number, y
-
-
-def _feeding_ram(name: str, cells: dict[str, Any], drivers: dict[int, str]) -> str | None:
-    """A multiplier's name says little, so one in the array goes by the RAM that feeds it."""
-    if cells[name]["type"] != DSP or ".array." not in name:
-        return None
-    sources = {name}
-    for _ in range(2):
-        bits = [bit for source in sources for bit in _bits(cells[source], "input")]
-        sources = {drivers[bit] for bit in bits if bit in drivers}
-    return min(source for source in sources if cells[source]["type"] == RAM)
-
-
-def _bits(cell: dict[str, Any], direction: str) -> list[int]:
-    ports = cell.get("port_directions", {})
-    return [
-        bit for port, way in ports.items() if way == direction for bit in cell["connections"][port]
-    ]

@@ -11,13 +11,12 @@ from their logic. The lanes form a ring that begins and ends at the walker and t
         82  RAM │          │  tables, sequencer  │           │
 """
 
-import json
 import re
+from collections.abc import Iterable
 from itertools import product
 
-from fpgafit.boards.floorplan import _GROUPS, _MEMBERS, _ROWS, DSP, Place
+from fpgafit.boards.floorplan import DSP, SITES_IN_A_ROW, Cells, Place, pin
 
-_SITES = 4 * len(_GROUPS)
 _SIDE_LANES, _COLUMNS = 9, 23
 _CENTRE = {
     r"updater\.(weights|kept)": (20, 76),
@@ -31,25 +30,17 @@ _CENTRE = {
 
 def trainer_on_85f(netlist: str) -> str:
     """Yosys's JSON, with a site given to the RAMs and multipliers of the 64-lane core."""
-    design = json.loads(netlist)
-    cells = design["modules"]["top"]["cells"]
-    for kind, rows in _ROWS.items():
-        sites = {
-            (4 * group + member, y): f"X{x + offset}/Y{y}/{bel}"
-            for (group, x), (member, (offset, bel)), y in product(
-                enumerate(_GROUPS), enumerate(_MEMBERS[kind]), rows
-            )
-        }
-        names = sorted(name for name, cell in cells.items() if cell["type"] == kind)
-        lanes = ((name, re.search(r"lanes\.lane(\d+)\.(?!sigmoid)", name)) for name in names)
-        wishes = {name: _lane_place(int(lane[1]), kind) for name, lane in lanes if lane}
-        for (pattern, place), name in product(_CENTRE.items(), names):
-            if re.search(pattern, name):
-                wishes.setdefault(name, place)
-        for name, (number, y) in wishes.items():
-            site = min(sites, key=lambda s: 9 / 4 * abs(s[0] - number) + abs(s[1] - y))
-            cells[name]["attributes"]["BEL"] = sites.pop(site)
-    return json.dumps(design)
+    return pin(netlist, _wishes)
+
+
+def _wishes(kind: str, cells: Cells) -> Iterable[tuple[str, Place]]:
+    names = sorted(name for name, cell in cells.items() if cell["type"] == kind)
+    lanes = ((name, re.search(r"lanes\.lane(\d+)\.(?!sigmoid)", name)) for name in names)
+    wishes = {name: _lane_place(int(lane[1]), kind) for name, lane in lanes if lane}
+    for (pattern, place), name in product(_CENTRE.items(), names):
+        if re.search(pattern, name):
+            wishes.setdefault(name, place)
+    return wishes.items()
 
 
 def _lane_place(lane: int, kind: str) -> Place:
@@ -60,4 +51,4 @@ def _lane_place(lane: int, kind: str) -> Place:
         return 2 * pair + 0.5, 34 if kind == DSP else (46, 22)[(column + half) % 2]
     inwards = _SIDE_LANES - 1 - lane if column < 0 else lane - _SIDE_LANES - 2 * _COLUMNS
     number = 2 * inwards + 0.5
-    return number if column < 0 else _SITES - 1 - number, 58 if kind == DSP else 70
+    return number if column < 0 else SITES_IN_A_ROW - 1 - number, 58 if kind == DSP else 70

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fpgafit.golden.errors import InputError, require_extra
+from fpgafit.golden.formats import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Array = NDArray[np.float64]
 
 SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -56,7 +55,7 @@ def figure(path: str | Path, rows: int = 1) -> Iterator[list["Axes"]]:
         canvas.savefig(path, dpi=120)
 
 
-def draw_fit(axes: "Axes", x: Array, measured: Array, fitted: Array) -> None:
+def draw_fit(axes: "Axes", x: Floats, measured: Floats, fitted: Floats) -> None:
     """The data as points and the model as a line through them."""
     order = np.argsort(x, kind="stable")
     axes.plot(x, measured, ".", color="0.55", label="data")
@@ -64,7 +63,7 @@ def draw_fit(axes: "Axes", x: Array, measured: Array, fitted: Array) -> None:
     axes.legend()
 
 
-def draw_errors(axes: "Axes", x: Array, errors: Array) -> None:
+def draw_errors(axes: "Axes", x: Floats, errors: Floats) -> None:
     """The errors inside the band that the worst of them sets."""
     worst = np.abs(errors).max()
     axes.axhspan(-worst, worst, color="C0", alpha=0.12, label=f"±{worst:.4g}")
@@ -73,7 +72,7 @@ def draw_errors(axes: "Axes", x: Array, errors: Array) -> None:
     axes.legend(loc="upper right")
 
 
-def draw_history(axes: "Axes", energy: Array, max_residual: Array) -> None:
+def draw_history(axes: "Axes", energy: Floats, max_residual: Floats) -> None:
     """The core's energy and its worst residual at each sweep."""
     axes.plot(energy, label="energy F")
     axes.plot(max_residual, label="max|r|")

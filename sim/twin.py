@@ -38,4 +38,4 @@ class SolverTwin:
         return bool(self.core.wait(seconds))
 
     def close(self) -> None:
-        """The core is left open, for the next problem."""
+        self.core.close()

@@ -1,7 +1,7 @@
 """Radiona's ULX3S: an ECP5, a 25 MHz oscillator and an FT231X."""
 
 from fpgafit.boards.board import Board
-from fpgafit.boards.floorplan import solver_on_85f
+from fpgafit.boards.solver_floorplan import solver_on_85f
 from fpgafit.boards.trainer_floorplan import trainer_on_85f
 
 CLOCK_MHZ = {

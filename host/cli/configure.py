@@ -1,11 +1,11 @@
 """The options that `verilog` and `export` share: which core, how large, and what it holds."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fpgafit.boards.cores import presets
 from fpgafit.cli.design import add_design_options, read_design
-from fpgafit.cli.options import BOARDS, CORES
+from fpgafit.cli.options import BOARDS, CORES, given
 from fpgafit.golden.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,10 +44,6 @@ def configuration(args: argparse.Namespace, baked: bool) -> "Configuration":
     return _solver(args, baked) if args.core == "solver" else _trainer(args)
 
 
-def _given(args: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(args, name)) is not None}
-
-
 def _solver(args: argparse.Namespace, baked: bool) -> "Configuration":
     from fpgafit.export.configuration import Configuration
     from fpgafit.export.solver import with_matrix
@@ -55,7 +51,7 @@ def _solver(args: argparse.Namespace, baked: bool) -> "Configuration":
 
     design = None if args.matrix is None else read_design(args.matrix, args)
     rows, columns = (1, 1) if design is None else design.A.shape
-    solvers, sizes = presets("solver"), _given(args, _SIZES)
+    solvers, sizes = presets("solver"), given(args, _SIZES)
     wanted = args.max_rows or rows, args.max_columns or columns
     fitting = (board for board, preset in solvers.items() if preset.holds(*wanted))
     preset = solvers[args.board or next(fitting, BOARDS[-1])]
@@ -66,7 +62,7 @@ def _solver(args: argparse.Namespace, baked: bool) -> "Configuration":
         # SPRAM cannot be baked, and block RAM is scarce, so keep no room to spare.
         sizes = {"max_rows": rows, "max_columns": columns} | sizes
     return with_matrix(
-        resized(preset, **sizes), design.A, design.terms, design.weights, **_given(args, _FIT)
+        resized(preset, **sizes), design.A, design.terms, design.weights, **given(args, _FIT)
     )
 
 
@@ -85,5 +81,5 @@ def _trainer(args: argparse.Namespace) -> "Configuration":
         and (args.max_columns or 0) <= preset.max_inputs
         and not (model and preset.exceeded(model.topology, args.max_rows or 0))
     )
-    params = resized(trainers[args.board or next(fitting, BOARDS[-1])], **_given(args, _SIZES))
+    params = resized(trainers[args.board or next(fitting, BOARDS[-1])], **given(args, _SIZES))
     return Configuration("trainer", params) if model is None else with_model(params, model)

@@ -4,14 +4,12 @@ import argparse
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fpgafit.boards.cores import presets
 from fpgafit.cli.table_options import add_column_options, add_table_options, open_table
 from fpgafit.golden.errors import InputError
+from fpgafit.golden.formats import Floats
 from fpgafit.tables import Table
-
-Array = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -21,9 +19,9 @@ class Design:
     table: Table
     inputs: list[int]
     target: int | None
-    A: Array
+    A: Floats
     terms: list[str]
-    weights: Array | None
+    weights: Floats | None
 
 
 def add_design_options(parser: argparse.ArgumentParser) -> None:
@@ -83,7 +81,7 @@ def _choose_columns(
     return inputs, free[-1] if free and free[-1] not in inputs else None
 
 
-def _centered(values: Array, names: list[str]) -> tuple[Array, list[str]]:
+def _centered(values: Floats, names: list[str]) -> tuple[Floats, list[str]]:
     """Each column as (x - middle) / half its range, with constants short enough to copy."""
     low, high = values.min(axis=0), values.max(axis=0)
     halves = [float(f"{half:.3g}") or 1.0 for half in high / 2 - low / 2]
@@ -98,7 +96,7 @@ def _centered(values: Array, names: list[str]) -> tuple[Array, list[str]]:
     return (values - middles) / halves, names
 
 
-def _powers(values: Array, names: list[str], degree: int, most: int) -> tuple[Array, list[str]]:
+def _powers(values: Floats, names: list[str], degree: int, most: int) -> tuple[Floats, list[str]]:
     if len(names) != 1:
         raise InputError(
             f"--degree needs one input column, not {len(names)}; choose it with --columns"
@@ -113,7 +111,7 @@ def _powers(values: Array, names: list[str], degree: int, most: int) -> tuple[Ar
     return powers, [names[0] if k == 1 else f"{names[0]}^{k}" for k in exponents]
 
 
-def _weights(table: Table, column: int | None) -> Array | None:
+def _weights(table: Table, column: int | None) -> Floats | None:
     if column is None:
         return None
     weights = table.numbers([column])[:, 0]

@@ -9,8 +9,9 @@ import numpy as np
 
 from fpgafit import plots
 from fpgafit.boards.catalogue import BOARDS
-from fpgafit.cli.design import Array, Design
+from fpgafit.cli.design import Design
 from fpgafit.cli.output import print_columns, print_json, printable
+from fpgafit.golden.formats import Floats
 
 if TYPE_CHECKING:
     from fpgafit.solver import Fit
@@ -34,7 +35,7 @@ class Result:
 
     design: Design
     target: str
-    b: Array
+    b: Floats
     norm: str
     fit: "Fit"
 
@@ -56,7 +57,7 @@ class Result:
         if self.fit.rank < len(self.design.terms):
             yield (
                 f"only {self.fit.rank} of the {len(self.design.terms)} terms are independent in "
-                "this data, to float64 precision. The fit and its proof use just those; for a "
+                "this data, to float64 precision. The fit uses just those; for a "
                 "polynomial, or inputs with a large offset, give --center"
             )
         if self.fit.status in _ADVICE:
@@ -84,11 +85,11 @@ class Result:
     def _weighted(self) -> str:
         return "" if self.design.weights is None else "weighted "
 
-    def _errors(self, x: Array) -> Array:
+    def _errors(self, x: Floats) -> Floats:
         weights = 1 if self.design.weights is None else self.design.weights
         return weights * (self.design.A @ x - self.b)
 
-    def _objective(self, x: Array) -> float:
+    def _objective(self, x: Floats) -> float:
         errors = self._errors(x)
         scale = np.abs(errors).max() or 1.0  # Keeps the squares in range.
         return float(scale * np.linalg.norm(errors / scale, CRITERIA[self.norm][2]))

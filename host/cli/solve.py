@@ -6,7 +6,7 @@ import fpgafit
 from fpgafit import plots
 from fpgafit.cli import results
 from fpgafit.cli.design import add_design_options, read_design
-from fpgafit.cli.options import add_device_options
+from fpgafit.cli.options import add_device_options, given
 from fpgafit.cli.output import Exit, note
 from fpgafit.golden.errors import InputError
 
@@ -50,8 +50,8 @@ def run(args: argparse.Namespace) -> int:
             else f"{design.table.source}: has one column, but a fit needs an input and a target"
         )
     b = design.table.numbers([design.target])[:, 0]
-    given = {name: value for name in _SETTINGS if (value := getattr(args, name)) is not None}
-    fit = fpgafit.solve(design.A, b, weights=design.weights, device=args.device, **given)
+    settings = given(args, _SETTINGS)
+    fit = fpgafit.solve(design.A, b, weights=design.weights, device=args.device, **settings)
     result = results.Result(design, design.table.names[design.target], b, args.norm, fit)
     if args.json:
         result.print_json()

@@ -21,7 +21,7 @@ from fpgafit.cli.networks import (
     print_training,
     saved_inputs,
 )
-from fpgafit.cli.options import BOARDS, add_device_options
+from fpgafit.cli.options import BOARDS, add_device_options, given
 from fpgafit.cli.output import Exit, note
 from fpgafit.cli.table_options import add_column_options, add_table_options, open_table
 from fpgafit.golden.errors import InputError
@@ -87,14 +87,14 @@ def run(args: argparse.Namespace) -> int:
     if args.holdout is None and len(table) < HOLDOUT_FROM_ROWS:
         share = 0
     held = _held_out(y if task == "classify" else np.zeros(len(y)), share, args.seed)
-    given = {name: value for name in _SETTINGS if (value := getattr(args, name)) is not None}
+    settings = given(args, _SETTINGS)
     with tqdm(desc="training", unit=" epochs", leave=False, disable=None) as bar:
 
         def show(errors: np.ndarray) -> None:
             bar.set_postfix_str(f"E = {errors[-1]:.4g}", refresh=False)
             bar.update(len(errors))
 
-        net = fpgafit.train(X[~held], y[~held], task=task, init=saved, progress=show, **given)
+        net = fpgafit.train(X[~held], y[~held], task=task, init=saved, progress=show, **settings)
     if saved is None:
         names = tuple(table.names[column] for column in inputs)
         net = replace(net, model=replace(net.model, columns=names, target=table.names[target]))

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from fpgafit import checks
 from fpgafit.export.configuration import Configuration
 from fpgafit.golden.errors import InputError
 from fpgafit.golden.formats import Floats
 from fpgafit.golden.solver.latency import worst_case_cycles
 from fpgafit.golden.solver.params import SolverParams
-from fpgafit.golden.solver.registers import DEFAULT_GAP, DEFAULT_SWEEPS, SWEEP_BITS, Norm
-from fpgafit.solver import checks
+from fpgafit.golden.solver.registers import DEFAULT_GAP, DEFAULT_SWEEPS, Norm
+from fpgafit.solver.checks import row_weights, sweep_limit
 from fpgafit.solver.prepare import prepare
 
 
@@ -23,9 +24,9 @@ def with_matrix(
 ) -> Configuration:
     """A solver that fits each frame of b to the columns of A, which `terms` names."""
     criterion, gap = checks.choice("norm", norm, Norm), checks.positive("gap", gap)
-    max_sweeps = checks.count("max_sweeps", max_sweeps, (1 << SWEEP_BITS) - 1)
+    max_sweeps = sweep_limit(max_sweeps)
     A = checks.real_array("A", A, (None, len(terms)))
-    matrix = prepare(params, A * checks.row_weights(weights, len(A))[:, None])
+    matrix = prepare(params, A * row_weights(weights, len(A))[:, None])
     if not matrix.complete:
         raise InputError(
             "the matrix's columns are so nearly dependent that the core's bound would not hold: "

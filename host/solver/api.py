@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fpgafit import checks
 from fpgafit.boards.presets.solver import PRESETS
 from fpgafit.devices import Transport, attached_board, load, open_device, read_register
 from fpgafit.golden.errors import DeviceError
@@ -16,12 +17,12 @@ from fpgafit.golden.solver.params import SAMPLE
 from fpgafit.golden.solver.registers import (
     DEFAULT_GAP,
     DEFAULT_SWEEPS,
-    SWEEP_BITS,
     Norm,
     Status,
     register_map,
 )
-from fpgafit.solver import accurate, checks, euler
+from fpgafit.solver import accurate, euler
+from fpgafit.solver.checks import board_for, row_weights, sweep_limit
 from fpgafit.solver.fit import Fit, Run
 from fpgafit.solver.prepare import as_given, constants_block, prepare
 from fpgafit.solver.reply import Answer, decode
@@ -47,7 +48,7 @@ def solve(
 ) -> Fit:
     """Minimise ‖A·x - b‖ on a solver core. The arguments and `options` are `Solver`'s."""
     rows, columns = checks.shaped("A", A, (None, None)).shape
-    checks.board_for(rows, columns, None)
+    board_for(rows, columns, None)
     b = checks.real_array("b", b, (rows,))
     if x0 is not None:
         x0 = checks.real_array("x0", x0, (columns,))
@@ -88,21 +89,21 @@ class Solver:
         self._schedule = euler.schedule(method, self._norm, p, step, stop_decrease)
         if max_sweeps is None:
             max_sweeps = euler.DEFAULT_STEPS if self._schedule else DEFAULT_SWEEPS
-        max_sweeps = checks.count("max_sweeps", max_sweeps, (1 << SWEEP_BITS) - 1)
+        max_sweeps = sweep_limit(max_sweeps)
         self._trace = bool(trace)
 
         rows, columns = checks.shaped("A", A, (None, None)).shape
-        checks.board_for(rows, columns, board)
+        board_for(rows, columns, board)
         self._A = checks.real_array("A", A, (rows, columns))
-        self._weights = checks.row_weights(weights, rows)
-        self.board = checks.board_for(rows, columns, board or attached_board(device, "solver"))
+        self._weights = row_weights(weights, rows)
+        self.board = board_for(rows, columns, board or attached_board(device, "solver"))
 
         params, weighted = PRESETS[self.board], self._A * self._weights[:, None]
         self._registers = register_map(params)
         self._matrix = (
             as_given(params, weighted) if self._schedule else prepare(params, weighted, _B_ERROR)
         )
-        self._counts_cycles = device != "golden"
+        self._counts_cycles, self._opened_here = device != "golden", isinstance(device, str)
         self._transport: Transport | None = open_device(device, "solver", params)
         try:
             load(self._transport, self._matrix.image(self._norm, gap, max_sweeps, self._trace))
@@ -117,8 +118,9 @@ class Solver:
         self.close()
 
     def close(self) -> None:
+        """Release the device. A transport that was open already is left open."""
         transport, self._transport = self._transport, None
-        if transport:
+        if transport and self._opened_here:
             transport.close()
 
     def solve(self, b: ArrayLike, x0: ArrayLike | None = None) -> Fit:

@@ -1,67 +1,17 @@
-"""Refuse bad input, by name, before anything runs."""
-
-import math
-import numbers
-from enum import Enum
-from typing import Any, TypeVar
+"""The checks on input that are the solver's own."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fpgafit.boards.presets.solver import PRESETS
+from fpgafit.checks import known_board, real_array, whole
 from fpgafit.golden.errors import InputError
 from fpgafit.golden.formats import Floats
-
-_Choice = TypeVar("_Choice", bound=Enum)
-
-_LARGEST = 1e150  # So that squares, and ratios of any two entries, stay finite.
+from fpgafit.golden.solver.registers import SWEEP_BITS
 
 
-def real_array(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> Floats:
-    """A private float64 copy of finite numbers. None in `shape` allows any length but zero."""
-    array = shaped(name, values, shape)
-    try:
-        array = array.astype(np.float64)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{name} must hold real numbers: {error}") from None
-    bad = ~(np.abs(array) <= _LARGEST)
-    if bad.any():
-        place = tuple(np.argwhere(bad)[0])
-        raise InputError(
-            f"{name}[{', '.join(map(str, place))}] is {array[place]}: "
-            f"every entry must be finite, and no larger than {_LARGEST:g}"
-        )
-    return array
-
-
-def workable(name: str, size: float) -> None:
-    """Refuse data whose largest entry is so extreme that x might not fit a float64."""
-    if size and not 1 / _LARGEST <= size <= _LARGEST:
-        raise InputError(
-            f"the largest entry in {name} is {size:g}: "
-            f"rescale it to between {1 / _LARGEST:g} and {_LARGEST:g}"
-        )
-
-
-def shaped(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> np.ndarray:
-    """`values` as an array of the right shape and a real type, without copying an array."""
-    if np.ma.is_masked(values):
-        raise InputError(f"{name} has masked entries: remove those rows, or fill them in")
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise InputError(f"the rows of {name} differ in length") from None
-    if array.ndim != len(shape):
-        kind = "a vector" if len(shape) == 1 else "a matrix"
-        raise InputError(f"{name} must be {kind}, but its shape is {array.shape}")
-    if array.size == 0:
-        raise InputError(f"{name} is empty: its shape is {array.shape}")
-    if any(wanted not in (None, found) for wanted, found in zip(shape, array.shape, strict=True)):
-        wanted = ", ".join("any" if length is None else str(length) for length in shape)
-        raise InputError(f"{name} has shape {array.shape}, but A calls for ({wanted})")
-    if array.dtype.kind not in "biufO":
-        raise InputError(f"{name} must hold real numbers, not {array.dtype}")
-    return array
+def sweep_limit(max_sweeps: object) -> int:
+    return whole("max_sweeps", max_sweeps, 1, (1 << SWEEP_BITS) - 1)
 
 
 def row_weights(weights: ArrayLike | None, rows: int) -> Floats:
@@ -75,29 +25,9 @@ def row_weights(weights: ArrayLike | None, rows: int) -> Floats:
     return array
 
 
-def choice(name: str, value: Any, choices: type[_Choice]) -> _Choice:
-    by_name = {member.name.lower(): member for member in choices}
-    if not isinstance(value, str) or value not in by_name:
-        raise InputError(f"{name} must be one of {', '.join(by_name)}, not {value!r}")
-    return by_name[value]
-
-
-def positive(name: str, value: Any) -> float:
-    if not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
-        raise InputError(f"{name} must be a positive number, not {value!r}")
-    return float(value)
-
-
-def count(name: str, value: Any, most: int) -> int:
-    if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from 1 to {most}, not {value!r}")
-    return int(value)
-
-
 def board_for(rows: int, columns: int, board: str | None) -> str:
     """`board`, or the smallest preset that holds the problem."""
-    if board is not None and board not in PRESETS:
-        raise InputError(f"board must be one of {', '.join(PRESETS)}, not {board!r}")
+    known_board(board, PRESETS)
     names = list(PRESETS) if board is None else [board]
     for name in names:
         if PRESETS[name].holds(rows, columns):

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fpgafit import checks
 from fpgafit.golden.errors import InputError
 from fpgafit.golden.solver.formats import EULER_FULL_SCALE, EXPONENT_BITS, MAX_GAIN_BITS
 from fpgafit.golden.solver.registers import Constants, Method, Norm
-from fpgafit.solver import checks
 from fpgafit.solver.prepare import Prepared
 
 DEFAULT_STEPS = 20_000

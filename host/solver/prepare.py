@@ -4,6 +4,7 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
+from fpgafit import checks
 from fpgafit.golden.errors import InputError
 from fpgafit.golden.formats import Fixed, Floats, Ints
 from fpgafit.golden.registers import Block, RegisterMap
@@ -20,7 +21,7 @@ from fpgafit.golden.solver.registers import (
     register_map,
     unpack,
 )
-from fpgafit.solver import accurate, checks
+from fpgafit.solver import accurate
 
 RANK_TOLERANCE = 2.0**-44
 """Directions of the scaled A that are weaker than this, against its strongest, are left out."""

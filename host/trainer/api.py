@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fpgafit.boards.presets.trainer import PRESETS
+from fpgafit.checks import between, choice, positive, real_array, whole
 from fpgafit.golden.errors import InputError
 from fpgafit.golden.formats import Floats
 from fpgafit.golden.trainer import formats as f
 from fpgafit.golden.trainer.recipe import Rule, Settings
 from fpgafit.golden.trainer.registers import EPOCH_BITS
-from fpgafit.solver.checks import choice, positive, real_array
 from fpgafit.trainer import checks
 from fpgafit.trainer.driver import Device, choose_board, connect
 from fpgafit.trainer.model import Model
@@ -64,21 +64,21 @@ def train(
     chosen = choice("rule", rule, Rule)
     if batch_size is None:
         batch_size = default_batch(len(samples), chosen)
-    batch_size = min(checks.whole("batch_size", batch_size, 1), len(samples))
+    batch_size = min(whole("batch_size", batch_size, 1), len(samples))
     rate = min(0.5, 8 / batch_size) if rate is None else rate
-    beta, rate = checks.between("beta", beta, 1e-6, 1e3), checks.between("rate", rate, 1e-9, 1e3)
+    beta, rate = between("beta", beta, 1e-6, 1e3), between("rate", rate, 1e-9, 1e3)
     settings = Settings(
         rule=chosen,
         resume=init is not None,
         hurry=bool(hurry),
         goal=0 if goal_error is None else _goal_word(positive("goal_error", goal_error), model),
-        max_epochs=checks.whole("max_epochs", max_epochs, 0, (1 << EPOCH_BITS) - 1),
+        max_epochs=whole("max_epochs", max_epochs, 0, (1 << EPOCH_BITS) - 1),
         batch_size=batch_size,
         log_step=f.log_word(rate if chosen is Rule.SIMPLE else beta),
-        power=round(f.POWER.one / checks.between("r", r, 0.2, 100)),
+        power=round(f.POWER.one / between("r", r, 0.2, 100)),
         report_every=min(max(_REPORT_WORK // (len(samples) * model.topology.weights), 1), 255),
     )
-    seed = checks.whole("seed", seed, 0)
+    seed = whole("seed", seed, 0)
     if batch_size < len(samples):  # Files are often sorted by class; batches must not be.
         samples = np.random.default_rng(seed).permutation(samples)
 

@@ -7,28 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fpgafit.checks import is_whole, real_array
 from fpgafit.golden.errors import InputError
-from fpgafit.solver.checks import real_array
 
 
 def layer_sizes(hidden: Any) -> tuple[int, ...]:
     sizes = tuple(hidden) if np.iterable(hidden) else (hidden,)
-    if len(sizes) not in (1, 2) or not all(_is_whole(size, 1) for size in sizes):
+    if len(sizes) not in (1, 2) or not all(is_whole(size, 1) for size in sizes):
         raise InputError(f"hidden must be one or two positive whole numbers, not {hidden!r}")
     return tuple(map(int, sizes))
-
-
-def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
-    if not _is_whole(value, least) or value > most:
-        limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-        raise InputError(f"{name} must be a whole number {limits}, not {value!r}")
-    return int(value)
-
-
-def between(name: str, value: Any, least: float, most: float) -> float:
-    if not isinstance(value, numbers.Real) or not least <= float(value) <= most:
-        raise InputError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}")
-    return float(value)
 
 
 def one_of(name: str, value: Any, first: str, second: str) -> bool:
@@ -64,9 +51,3 @@ def _labels(labels: list[Any]) -> np.ndarray:
             advice = '; to fit values, use task="regress"' if math.isfinite(label) else ""
             raise InputError(f"y[{row}] is {label}, which is not a class label{advice}")
     return np.array(labels)
-
-
-def _is_whole(value: Any, least: int) -> bool:
-    return (
-        isinstance(value, numbers.Integral) and not isinstance(value, bool) and int(value) >= least
-    )

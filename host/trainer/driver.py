@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fpgafit.boards.presets.trainer import PRESETS
+from fpgafit.checks import known_board
 from fpgafit.devices import Transport, attached_board, load, open_device, read_register
 from fpgafit.golden.errors import DeviceError, InputError
 from fpgafit.golden.formats import Floats, Ints
@@ -38,8 +39,7 @@ class Run:
 
 def choose_board(topology: Topology, samples: int, board: str | None, device: Device) -> str:
     """`board`, or the one on a serial port, or the smallest preset that holds the job."""
-    if board is not None and board not in PRESETS:
-        raise InputError(f"board must be one of {', '.join(PRESETS)}, not {board!r}")
+    known_board(board, PRESETS)
     named = board or attached_board(device, "trainer")
     for name in [named] if named else PRESETS:
         limit = PRESETS[name].exceeded(topology, samples)

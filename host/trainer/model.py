@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fpgafit.checks import real_array
 from fpgafit.golden.errors import InputError
 from fpgafit.golden.formats import Floats, Ints
 from fpgafit.golden.trainer.params import Topology
-from fpgafit.solver.checks import real_array
 from fpgafit.trainer import units
 from fpgafit.trainer.units import Scale
 

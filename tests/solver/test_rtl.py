@@ -53,7 +53,7 @@ def test_exchange_steps_on_every_kind_of_basis():
     twin = SolverTwin(open_device("sim", "solver", params), params)
     for A, b, _ in varied_jobs(PRESETS["ulx3s-25f"], 40, first_seed=200):
         run(twin, board, A, b, max_sweeps=130)
-    twin.core.close()
+    twin.close()
 
 
 @pytest.mark.parametrize(
