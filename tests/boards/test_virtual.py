@@ -5,16 +5,23 @@ import re
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from fpgafit.boards.catalogue import BOARDS
 from fpgafit.boards.design import Design
+from fpgafit.devices.serial import SerialTransport
 from fpgafit.sim.virtual import SimulatedBoard, VirtualBoard
+from tests.boards import jobs
+from tests.boards.rig import DirectPort
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
+EVERY_BOARD = [
+    b if b == "icebreaker" else pytest.param(b, marks=pytest.mark.regress) for b in BOARDS
+]
 FPGAFIT = [sys.executable, "-m", "fpgafit"]
 SOLVE = ["solve", EXAMPLES / "thermistor.csv", "--degree", 3, "--json"]
 TRAIN = ["train", EXAMPLES / "parts.csv", "--hidden", 3, "--max-epochs", 4, "--json"]
@@ -32,10 +39,7 @@ def on_golden(cli, command, board="icebreaker"):
     return untimed(cli(*command, "--device", "golden", "--board", board).out)
 
 
-@pytest.mark.parametrize(
-    "board",
-    [b if b == "icebreaker" else pytest.param(b, marks=pytest.mark.regress) for b in BOARDS],
-)
+@pytest.mark.parametrize("board", EVERY_BOARD)
 class TestSameBitsAsGolden:
     @pytest.mark.parametrize("norm", ["linf", "l1", "l2"])
     def test_solve(self, cli, board, norm):
@@ -108,3 +112,28 @@ def test_a_board_left_running_answers_doctor_until_ctrl_c(cli):
             process.send_signal(signal.SIGINT)
     assert process.returncode == 130
     assert "icebreaker" in ran.out and "256 rows, 8 columns" in ran.out
+
+
+class Impatient(DirectPort):
+    """Ctrl-C strikes `cycles` after the seventh request, by when a long job is under way."""
+
+    def __init__(self, board, cycles):
+        super().__init__(board)
+        self.cycles = cycles
+
+    def send(self, data):
+        if self.requests == 7:
+            self.board.run(self.cycles)
+            raise KeyboardInterrupt
+        super().send(data)
+
+
+@pytest.mark.parametrize("board", EVERY_BOARD)
+def test_a_run_that_resets_a_working_solver_is_right(board):
+    short = partial(jobs.solve, board, 16, 2)
+    long = partial(short, method="euler", max_sweeps=10**6, stop_decrease=0)
+    simulated, expected = SimulatedBoard.of(Design(BOARDS[board], "solver")), short(device="golden")
+    for cycles in (1, 38, 411):
+        with pytest.raises(KeyboardInterrupt):
+            long(device=SerialTransport(Impatient(simulated, cycles)))
+        assert short(device=SerialTransport(DirectPort(simulated))) == expected
