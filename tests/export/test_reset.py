@@ -10,7 +10,8 @@ from fpgafit.boards import cores
 from fpgafit.devices import load, open_device, read_register
 from fpgafit.export.solver import with_matrix
 from fpgafit.export.trainer import with_model
-from fpgafit.golden.registers import as_words
+from fpgafit.golden.protocol import IDENTITY
+from fpgafit.golden.registers import RESET_CYCLES, as_words
 from tests.export.tools import BOARDS, CORES
 
 
@@ -45,9 +46,11 @@ def trainer_job(params):
 
 
 @pytest.mark.parametrize("stride", [13, pytest.param(1, marks=pytest.mark.regress)])
+@pytest.mark.parametrize("held", [RESET_CYCLES, IDENTITY.size], ids=["exported", "serial"])
 @pytest.mark.parametrize("board", BOARDS)
 @pytest.mark.parametrize("name", CORES)
-def test_a_reset_at_any_cycle(name, board, stride):
+def test_a_reset_at_any_cycle(name, board, held, stride):
+    """The serial bridge holds reset while it writes its identity; a quiet spell follows."""
     params = cores.presets(name)[board]
     chosen, start, finish = {"solver": solver_job, "trainer": trainer_job}[name](params)
     with closing(open_device("sim", name, params)) as core:
@@ -57,7 +60,8 @@ def test_a_reset_at_any_cycle(name, board, stride):
         for moment in range(0, core.cycles - began, stride):
             assert core.wait(60)
             start(core)
-            core.reset(after=moment)
+            core.reset(held, after=moment)
+            core.reset(0, after=RESET_CYCLES - held)
             status = read_register(core, chosen.registers, "status")
             assert {flag for flag, bit in status.items() if bit} <= {"was_reset"}, moment
             start(core)
