@@ -129,10 +129,15 @@ class Impatient(DirectPort):
 
 
 @pytest.mark.parametrize("board", EVERY_BOARD)
-def test_a_run_that_resets_a_working_solver_is_right(board):
-    short = partial(jobs.solve, board, 16, 2)
-    long = partial(short, method="euler", max_sweeps=10**6, stop_decrease=0)
-    simulated, expected = SimulatedBoard.of(Design(BOARDS[board], "solver")), short(device="golden")
+@pytest.mark.parametrize("core", ["solver", "trainer"])
+def test_a_run_that_resets_a_working_core_is_right(core, board):
+    if core == "solver":
+        short = partial(jobs.solve, board, 16, 2)
+        long = partial(short, method="euler", max_sweeps=10**6, stop_decrease=0)
+    else:
+        short = partial(jobs.train, board, max_epochs=4)
+        long = partial(short, rule="simple", goal_error=1e-9, max_epochs=60_000)
+    simulated, expected = SimulatedBoard.of(Design(BOARDS[board], core)), short(device="golden")
     for cycles in (1, 38, 411):
         with pytest.raises(KeyboardInterrupt):
             long(device=SerialTransport(Impatient(simulated, cycles)))
