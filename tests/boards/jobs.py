@@ -47,7 +47,7 @@ class _KeepsMatrix(SerialTransport):
         self.loaded = {}
 
     def load(self, image):
-        large = {at: words.tobytes() for at, words in image if len(words) > 1000}
+        large = {at: words.tobytes() for at, words in image if len(words) >= 256}
         kept = {at for at, data in large.items() if self.loaded.get(at) == data}
         super().load([block for block in image if block.address not in kept])
         self.loaded |= large
