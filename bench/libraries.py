@@ -8,13 +8,14 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from bench.problems import GAP, Array
+from bench.problems import GAP
 from bench.timing import Timing
+from fpgafit.golden.formats import Floats
 
-Solve = Callable[[Array], Array]
+Solve = Callable[[Floats], Floats]
 
 
-def highs_primal(Q: Array, norm: str) -> Solve:
+def highs_primal(Q: Floats, norm: str) -> Solve:
     """HiGHS on the problem as stated. A new b moves only bounds, so its basis stays warm."""
     m, n = Q.shape
     matrix, cost = _inequalities(Q, norm)
@@ -22,7 +23,7 @@ def highs_primal(Q: Array, norm: str) -> Solve:
     highs = _highs(matrix, cost, (-free, free), (np.full(2 * m, -np.inf), np.zeros(2 * m)))
     rows, lower = np.arange(2 * m, dtype=np.int32), np.full(2 * m, -np.inf)
 
-    def solve(b: Array) -> Array:
+    def solve(b: Floats) -> Floats:
         upper = np.concatenate([b, -b])
         highs.changeRowsBounds(2 * m, rows, lower, upper)  # type: ignore[attr-defined]
         highs.run()
@@ -31,7 +32,7 @@ def highs_primal(Q: Array, norm: str) -> Solve:
     return solve
 
 
-def highs_dual(Q: Array, norm: str, strategy: int = 1) -> Solve:
+def highs_dual(Q: Floats, norm: str, strategy: int = 1) -> Solve:
     """HiGHS on the dual, whose basis is small: maximise b·y subject to Qᵀy = 0.
 
     `strategy` is 1 for the dual simplex method and 4 for the primal.
@@ -47,7 +48,7 @@ def highs_dual(Q: Array, norm: str, strategy: int = 1) -> Solve:
     highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
     highs.setOptionValue("simplex_strategy", strategy)
 
-    def solve(b: Array) -> Array:
+    def solve(b: Floats) -> Floats:
         highs.changeColsCost(len(columns), columns, b if norm == "l1" else np.concatenate([b, -b]))
         highs.run()
         return np.array(highs.getSolution().row_dual[:n])
@@ -55,7 +56,7 @@ def highs_dual(Q: Array, norm: str, strategy: int = 1) -> Solve:
     return solve
 
 
-def clarabel_interior(Q: Array, norm: str) -> Solve:
+def clarabel_interior(Q: Floats, norm: str) -> Solve:
     """Clarabel, stopped at the benchmark's gap, keeping its symbolic factorisation."""
     m, n = Q.shape
     matrix, cost = _inequalities(Q, norm)
@@ -67,18 +68,18 @@ def clarabel_interior(Q: Array, norm: str) -> Solve:
     cones = [clarabel.NonnegativeConeT(2 * m)]
     solver = clarabel.DefaultSolver(no_quadratic, cost, matrix, np.ones(2 * m), cones, settings)
 
-    def solve(b: Array) -> Array:
+    def solve(b: Floats) -> Floats:
         solver.update(b=np.concatenate([b, -b]))
         return np.array(solver.solve().x[:n])
 
     return solve
 
 
-def from_least_squares(solve: Solve, Q: Array) -> Solve:
+def from_least_squares(solve: Solve, Q: Floats) -> Solve:
     """Give `solve` only the scaled least-squares residual, which suits its tolerances."""
     inverse = Q.T / len(Q)
 
-    def wrapped(b: Array) -> Array:
+    def wrapped(b: Floats) -> Floats:
         start = inverse @ b
         residual = b - Q @ start
         scale = np.abs(residual).max() / 2
@@ -87,18 +88,18 @@ def from_least_squares(solve: Solve, Q: Array) -> Solve:
     return wrapped
 
 
-def numpy_least_squares(A: Array, B: Array) -> Timing:
+def numpy_least_squares(A: Floats, B: Floats) -> Timing:
     """A product with the pseudo-inverse: one b at a time for latency, all at once for rate."""
     inverse = np.linalg.pinv(A)
 
-    def seconds(operand: Array) -> float:
+    def seconds(operand: Floats) -> float:
         timer = timeit.Timer("dot(operand)", globals={"dot": inverse.dot, "operand": operand})
         return min(timer.repeat(5, 20)) / 20
 
     return Timing("NumPy", B @ inverse.T, np.array([*map(seconds, B)]), seconds(B.T) / len(B))
 
 
-def _inequalities(Q: Array, norm: str) -> tuple[sparse.csc_array, Array]:
+def _inequalities(Q: Floats, norm: str) -> tuple[sparse.csc_array, Floats]:
     """The matrix and cost of: minimise Σt subject to ±(Qx − b) ≤ t."""
     m, n = Q.shape
     slack = sparse.eye_array(m) if norm == "l1" else sparse.csc_array(np.ones((m, 1)))
@@ -107,7 +108,10 @@ def _inequalities(Q: Array, norm: str) -> tuple[sparse.csc_array, Array]:
 
 
 def _highs(
-    matrix: sparse.csc_array, cost: Array, columns: tuple[Array, Array], rows: tuple[Array, Array]
+    matrix: sparse.csc_array,
+    cost: Floats,
+    columns: tuple[Floats, Floats],
+    rows: tuple[Floats, Floats],
 ) -> highspy.Highs:
     lp = highspy.HighsLp()
     lp.num_row_, lp.num_col_ = matrix.shape

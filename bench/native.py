@@ -9,14 +9,15 @@ from pathlib import Path
 import numpy as np
 from scipy.linalg import null_space, qr
 
-from bench.problems import EULER_P, EULER_STEP, EULER_SWEEPS, GAP, Array
+from bench.problems import EULER_P, EULER_STEP, EULER_SWEEPS, GAP
 from bench.timing import Timing
+from fpgafit.golden.formats import Floats
 
 FLAGS = ["-O3", "-march=native", "-ffast-math"]
 PASSES = 20
 
 
-def exchange(Q: Array, B: Array, warm: bool) -> Timing:
+def exchange(Q: Floats, B: Floats, warm: bool) -> Timing:
     """exchange.c, from a well-spread reference or, if `warm`, from the previous answer's."""
     n = Q.shape[1]
     order = qr(Q.T, pivoting=True, mode="r")[1]
@@ -32,13 +33,13 @@ def exchange(Q: Array, B: Array, warm: bool) -> Timing:
     return _run("exchange.c", Q, B, *start, ctypes.c_double(GAP), warm)
 
 
-def euler(A: Array, B: Array) -> Timing:
+def euler(A: Floats, B: Floats) -> Timing:
     """euler.c, for as many sweeps as the core makes."""
     settings = map(ctypes.c_double, (EULER_P, EULER_STEP))
     return _run("euler.c", A, B, *settings, EULER_SWEEPS)
 
 
-def _run(source: str, A: Array, B: Array, *settings: object) -> Timing:
+def _run(source: str, A: Floats, B: Floats, *settings: object) -> Timing:
     """Each b takes microseconds, so the least of many passes is its time undisturbed."""
     m, n = A.shape
     columns, B = np.ascontiguousarray(A.T), np.ascontiguousarray(B)

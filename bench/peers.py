@@ -7,13 +7,14 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from bench import libraries, native
-from bench.problems import GAP, Array, Case
+from bench.problems import GAP, Case
 from bench.timing import Timing, time_each
+from fpgafit.golden.formats import Floats
 
 _ORDERS = {"linf": np.inf, "l1": 1, "l2": 2}
 
 
-def time_peers(case: Case, A: Array, B: Array) -> list[Timing]:
+def time_peers(case: Case, A: Floats, B: Floats) -> list[Timing]:
     """Every set-up of every peer. Factoring A, and undoing that, is left out of their times."""
     if case.kind == "Euler":
         return [native.euler(A, B)]
@@ -33,13 +34,13 @@ def time_peers(case: Case, A: Array, B: Array) -> list[Timing]:
     return [replace(timing, X=solve_triangular(R, timing.X.T).T) for timing in timings]
 
 
-def make_judge(case: Case, A: Array, B: Array) -> Callable[[Array], int]:
+def make_judge(case: Case, A: Floats, B: Floats) -> Callable[[Floats], int]:
     """A function that counts the wrong answers among the rows of X."""
     if case.kind == "Euler":
         iterates = native.euler(A, B).X
         return lambda X: int(np.sum(~(np.abs(X - iterates).max(axis=1) <= GAP)))
 
-    def objectives(basis: Array, X: Array) -> Array:
+    def objectives(basis: Floats, X: Floats) -> Floats:
         return np.linalg.norm(X @ basis.T - B, _ORDERS[case.norm], axis=1)
 
     Q, _ = _factor(A)
@@ -51,6 +52,6 @@ def make_judge(case: Case, A: Array, B: Array) -> Callable[[Array], int]:
     return lambda X: int(np.sum(~(objectives(A, X) <= (1 + GAP) * optima)))
 
 
-def _factor(A: Array) -> tuple[Array, Array]:
+def _factor(A: Floats) -> tuple[Floats, Floats]:
     Q, R = np.linalg.qr(A)
     return Q * np.sqrt(len(A)), R / np.sqrt(len(A))

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from fpgafit.golden.formats import Floats
 
 GAP = 1e-3
 EULER_P, EULER_STEP, EULER_SWEEPS = 4.0, 0.01, 200
@@ -56,7 +55,7 @@ CASES = [
 ]
 
 
-def make_problems(case: Case, rng: np.random.Generator) -> tuple[Array, Array]:
+def make_problems(case: Case, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """A, and B with one right-hand side in each row."""
     m, n, count = case.rows, case.columns, case.count
     noise = rng.uniform(-1, 1, (count, m))

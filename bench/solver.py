@@ -16,14 +16,13 @@ from bench.problems import (
     LARGE,
     MEDIUM,
     SMALL,
-    Array,
     Case,
     make_problems,
 )
 from bench.report import Section, Target, figure, verdict
 from bench.timing import Timing
-
-BAUD = 3_000_000
+from fpgafit.golden.formats import Floats
+from fpgafit.golden.protocol import BITS_PER_BYTE, DEFAULT_BAUD
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ def sections(outcomes: list[Outcome]) -> list[Section]:
 
 
 def _time_core(
-    case: Case, A: Array, B: Array, mhz: float, count_wrong: Callable[[Array], int]
+    case: Case, A: Floats, B: Floats, mhz: float, count_wrong: Callable[[Floats], int]
 ) -> tuple[Timing, float, int]:
     settings: dict[str, Any] = {"gap": GAP}
     if case.kind == "Euler":
@@ -144,13 +143,14 @@ def _link(outcomes: list[Outcome]) -> Section:
     for o in outcomes:
         if o.case.kind == "Gaussian" and o.case.norm == "linf":
             payload = 4 * o.case.rows + 8 * (o.case.columns + 3)
-            link = 10 * payload / BAUD
+            link = BITS_PER_BYTE * payload / DEFAULT_BAUD
             total = link + o.ours.median
             times = [figure(1e6 * link), figure(1e6 * total), verdict(total, o.fastest.median)]
             rows.append([o.case.name, f"{payload:,}", *times])
     note = (
-        f"Calculated, not measured: the bytes of b and of the answer at {BAUD / 1e6:g} Mbaud, ten "
-        "bits each. Framing and USB latency add to this. No other table includes the link."
+        f"Calculated, not measured: the bytes of b and of the answer at {DEFAULT_BAUD / 1e6:g} "
+        "Mbaud, ten bits each. Framing and USB latency add to this. "
+        "No other table includes the link."
     )
     header = ["case", "bytes", "link, µs", "link and core, µs", "beside the fastest peer"]
     return Section("Over the serial link", note, header, rows)

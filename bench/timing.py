@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.problems import Array
+from fpgafit.golden.formats import Floats
 
 PASSES = 3
 
@@ -16,8 +16,8 @@ class Timing:
     """One contender's answers, each answer's latency, and the time per answer back to back."""
 
     name: str
-    X: Array
-    latencies: Array
+    X: Floats
+    latencies: Floats
     period: float
 
     @property
@@ -25,7 +25,7 @@ class Timing:
         return float(np.median(self.latencies))
 
 
-def time_each(name: str, solve: Callable[[Array], Array], B: Array) -> Timing:
+def time_each(name: str, solve: Callable[[Floats], Floats], B: Floats) -> Timing:
     """The CPU time of `solve` on each b: the least of a few passes over all of B."""
     answers, seconds = [], np.empty((PASSES, len(B)))
     for attempt, i in np.ndindex(seconds.shape):

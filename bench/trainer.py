@@ -19,14 +19,14 @@ from sklearn.neural_network import MLPClassifier
 import fpgafit
 from bench.report import Section, Target, figure, verdict
 from fpgafit.boards.presets.trainer import PRESETS
-from fpgafit.golden.protocol import DEFAULT_BAUD
+from fpgafit.golden.protocol import BITS_PER_BYTE, DEFAULT_BAUD
 from fpgafit.trainer import Network
 from fpgafit.trainer.driver import connect
 
 BOARD, HIDDEN, ACCURACY = "ulx3s-85f", (32,), 0.96
 TUNING_SPLITS, CHECKING_SPLITS = range(5), range(5, 25)
 MOST_EPOCHS = 5
-LINK_WORDS_PER_SECOND = DEFAULT_BAUD / 10 / 4
+LINK_WORDS_PER_SECOND = DEFAULT_BAUD / BITS_PER_BYTE / 4
 
 Options = dict[str, Any]
 
