@@ -42,7 +42,7 @@ def _wishes(kind: str, cells: Cells) -> Iterator[tuple[str, Place]]:
     for pattern, y in (
         (r"lane_(\d+)\.samples", 22),
         (r"lane_(\d+)\.residuals", 46),
-        (r"list_(\d+)\.", 82),
+        (r"pricer_(\d+)\.", 82),
         (r"weigher_(\d+)\.", 70 if kind == RAM else 34),
     ):
         for (lane,), name in matches(pattern):
@@ -57,7 +57,7 @@ def _wishes(kind: str, cells: Cells) -> Iterator[tuple[str, Place]]:
         yield name, (_MIDDLE - 1, 46 if kind == RAM else 58)
     for _, name in matches(r"core\.(?:step|sequencer)\."):
         yield name, (_MIDDLE, 76) if kind == RAM else (_MIDDLE + 5, 58)
-    for _, name in matches(r"exchange\.(?!pivoter)"):
+    for _, name in matches(r"exchange\.(?!pivoter|pricing)"):
         yield name, (_MIDDLE, 58)
 
 

@@ -17,12 +17,16 @@ def round_shift(words: Ints, places: int) -> Ints:
     return ((words >> (places - 1)) + 1) >> 1 if places else words
 
 
+def magnitude(words: Ints) -> Ints:
+    """|words| by inverting the bits, which needs no adder and is one LSB short when negative."""
+    return words ^ (words >> 63)
+
+
 def magnitude_bits(words: ArrayLike) -> Ints:
     """The bits that each two's-complement word needs besides its sign: 0 for both 0 and -1."""
-    signed = np.asarray(words, np.int64)
-    magnitude = signed ^ (signed >> 63)
+    size = magnitude(np.asarray(words, np.int64))
     # Clearing each bit below a set one keeps the leading bit, and stops float64 rounding it up.
-    return np.frexp(magnitude & ~(magnitude >> 1))[1].astype(np.int64)
+    return np.frexp(size & ~(size >> 1))[1].astype(np.int64)
 
 
 def normalise(words: Ints, width: int) -> tuple[Ints, Ints]:
@@ -36,3 +40,11 @@ def lookup(table: Table, arguments: Ints) -> Ints:
     segments = arguments >> table.blend_bits
     blends = arguments & ((1 << table.blend_bits) - 1)
     return table.bases[segments] + ((table.slopes[segments] * blends) >> table.blend_bits)
+
+
+def logarithm(bulge: Table, words: Ints) -> Ints:
+    """log₂ of positive words: their exponent and mantissa, plus the mantissa's `bulge`."""
+    mantissas, exponents = normalise(words, bulge.fraction + 2)
+    fractions = mantissas - (1 << bulge.fraction)
+    whole = (exponents + bulge.fraction) << bulge.fraction
+    return whole + fractions + bulge.bases[fractions >> (bulge.fraction - bulge.segment_bits)]

@@ -54,3 +54,8 @@ def exp2_negative(x: Floats) -> Floats:
 def log2_mantissa(x: Floats) -> Floats:
     """The logarithm of a mantissa 1 + x, from 0 up to 1."""
     return np.log2(1 + x)
+
+
+def log2_bulge(x: Floats) -> Floats:
+    """How far `log2_mantissa` is above a straight line."""
+    return log2_mantissa(x) - x

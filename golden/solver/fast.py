@@ -1,8 +1,8 @@
 """The default method: a least-squares start, then whatever the criterion needs."""
 
 from fpgafit.golden.formats import Floats
-from fpgafit.golden.solver.exchange import exchange
-from fpgafit.golden.solver.formats import MAX_SQUARES, RESOLUTION, SUM, TINY, Weighting
+from fpgafit.golden.solver.exchange import Exchange
+from fpgafit.golden.solver.formats import FULL_RANGE, MAX_SQUARES, RESOLUTION, SUM, TINY, Weighting
 from fpgafit.golden.solver.job import Job
 from fpgafit.golden.solver.params import RESIDUAL, SAMPLE
 from fpgafit.golden.solver.registers import Norm, Status
@@ -14,48 +14,59 @@ def solve(job: Job) -> Status:
     if job.engine.peak == 0:
         return Status.CONVERGED
     _fill_range(job)
-    if not _remove_trend(job):
-        # The fit is exact as far as the core can tell, which proves nothing.
-        job.upper = total(total(job.engine.peak), job.margin, 1 / RESIDUAL.one)
-        job.keep()
-        return Status.PRECISION_LIMIT
-    if job.setup.norm is not Norm.L2 and not exchange(job):
-        smooth(job)
-    return job.verdict()
+    exchange, gradient = Exchange(job), _gradient(job)
+    if not exchange.hurries:
+        _step(job, gradient)
+    elif exchange.hurry(gradient):
+        return Status.CONVERGED
+    return _remove_trend(job, exchange)
 
 
 def _fill_range(job: Job) -> None:
     """Scale up a b that uses few of its 32 bits."""
     lsb = 1 / SAMPLE.one
-    while (peak := total(job.engine.peak)) < 1 / 4:
+    while (peak := total(job.engine.peak)) < FULL_RANGE:
         shrink = ceiling(total(peak, TINY))
         job.base, lsb = total(job.base * shrink), total(lsb / shrink)
         job.engine.rescale(1 / shrink)
     job.margin = total(job.setup.constants.input_error * lsb, 1 / SUM.one)
 
 
-def _remove_trend(job: Job) -> bool:
-    """Take least-squares steps until they have nothing to add. False if r sinks into the margin.
+def _gradient(job: Job) -> Floats:
+    return job.gradient(job.engine.weigh(Weighting.LINEAR, 1.0).y, deep=False)
+
+
+def _step(job: Job, gradient: Floats) -> None:
+    job.move(each(gradient * job.setup.constants.projection))
+    job.commit()
+
+
+def _remove_trend(job: Job, exchange: Exchange) -> Status:
+    """Take more least-squares steps until they have nothing to add, and then finish.
 
     One step is good to about 13 bits, so a b that is far larger than its residual takes several.
     """
-    engine, constants = job.engine, job.setup.constants
-    gradient = job.gradient(engine.weigh(Weighting.LINEAR, 1.0).y, deep=False)
     while True:
-        job.move(each(gradient * constants.projection))
-        job.commit()
-        peak = total(engine.peak)
+        peak = total(job.engine.peak)
         if total(peak, -2 * job.margin) < 0:
-            return False
+            # The fit is exact as far as the core can tell, which proves nothing.
+            job.upper = total(peak, job.margin, 1 / RESIDUAL.one)
+            job.keep()
+            return Status.PRECISION_LIMIT
+        collapsed = peak < 2.0**-8
+        if not collapsed and exchange.finish():
+            return Status.CONVERGED
         job.zoom(peak)
-        if peak < 2.0**-8:
-            gradient = job.gradient(engine.weigh(Weighting.LINEAR, 1.0).y, deep=False)
-        elif job.setup.norm is Norm.L2:
+        if collapsed:
+            gradient = _gradient(job)
+        elif job.setup.norm is not Norm.L2:
+            smooth(job)
+            return job.verdict()
+        else:
             gradient, _, rms = job.squares()
             if _bound_squares(job, gradient, rms):
-                return True
-        else:
-            return True
+                return job.verdict()
+        _step(job, gradient)
 
 
 def _bound_squares(job: Job, gradient: Floats, rms: float) -> bool:

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from fpgafit.golden.formats import Fixed, Floats
-from fpgafit.golden.tables import Table, log2_mantissa
+from fpgafit.golden.tables import Table, log2_bulge, log2_mantissa
 
 # ---- The step unit ------------------------------------------------------------------------------
 
@@ -37,6 +37,8 @@ TINY = 2.0**-MAX_GAIN_BITS
 """Added to a size before its reciprocal is taken."""
 RESOLUTION = 2.0**-20
 """A share of the objective that covers the step unit's own rounding in any bound."""
+FULL_RANGE = 1 / 4
+"""A b that peaks below this share of full scale is shifted up."""
 MAX_SQUARES = 4
 """The most sweeps that a least-squares job takes."""
 
@@ -93,8 +95,8 @@ POINT_GAIN = 2.0**FENCE_BITS
 POINT_ERROR = POINT_GAIN * (2.0**-18 + 2.0**-22)
 """What each digit of the point may cost: Q is cut to one limb, and the point to one register."""
 SPILL = 2.0**-22
-"""Twice what one register rounds off, and twice again for a `unit` that is rounded up."""
-VIOLATION = Fixed(26, 18, signed=False)
+"""What one register rounds off, twice over, and twice again for a `unit` that is rounded up."""
+VIOLATION = Fixed(30, 18, signed=False)
 FUTILE_BITS = 4
 """A row that is under 2**4 LSBs above the level is not worth a pivot."""
 SHARE = Fixed(17, 17, signed=False)
@@ -106,8 +108,51 @@ LEAST_PIVOT_BITS = 8
 RECIPROCAL_TABLE = Table(lambda x: 1 / (1 + x), segment_bits=9, blend_bits=9, fraction=19)
 START_SHARE_BITS, START_SPAN_BITS = 4, 2
 """Each fence of the first basis has a dual weight of 2**-4, and rises by 1 over a span of 2**2."""
-SHORTLIST_BITS = 3
-"""A new shortlist takes the rows within 2**-3 of the level."""
-FAR_BITS, LONG_LIST = 13, 12
-"""After a violation of 2**13 LSBs, a shortlist longer than 12 rows a lane is priced by halves."""
+RATIO_TABLE = Table(log2_bulge, segment_bits=10, blend_bits=0, fraction=13)
+"""The ratio test compares logarithms, which this makes good to 10 bits."""
+LOOSENING_BITS = 1
+"""Loosening lowers each fence by 2**-1 of the first level."""
 PIVOTS_PER_COLUMN = 16
+
+# ---- Pricing ------------------------------------------------------------------------------------
+
+
+class Scope(IntEnum):
+    """The rows that a pricing pass judges."""
+
+    HOT = 0
+    LISTED = 1
+    ALL = 2
+
+
+PRICE = Fixed(29, 20)
+"""A row's residual at the point."""
+SIZE = Fixed(19, 17, signed=False)
+"""Its magnitude, which saturates."""
+PART_COLUMNS = 4
+"""A price is added up from the sums of this many columns."""
+PRICE_ERROR = 2 * RESOLUTION + 2 / SIZE.one
+LIST_REACH_BITS = 2, 4
+"""A row is listed if 1 + 2**-2 + 2**-4 times its size reaches the largest before it."""
+CUT_BITS = 2
+"""When every row is priced, so is one within 2**-2 of the level."""
+HOT_ROWS = 4
+SCAN_BEATS = 19
+"""A pivot on n columns leaves the array free for n + 19 beats, in which the lists are scanned."""
+
+# ---- Starting a search, and proving its end -----------------------------------------------------
+
+HURRIED_GAIN, HURRIED_SPREAD = 16.0, 12.0
+"""No entry of a least-squares step is much above `spread`: up to 12, a gain of 16 holds it."""
+MARGINS_PER_GAP, LEAST_HURRIED_LEVEL = 3.5, 2.0**-10
+"""A search may leave out Q's second limb if the gap holds so many margins, and r is not tiny."""
+TOLERANCE = 3 / 16
+"""The share of the gap by which a row may stay above the level."""
+MAX_DEFICIT, MAX_LOOSENINGS = 2.0**-12, 4
+"""If the rows' dual weights fall further short of 1, fences are holding the level up."""
+CERTIFICATE_SCALE = 32.0
+"""The certificate's gradient is read this much too large, so that its squares keep some bits."""
+SQUARES_ERROR = 2.0**-18
+"""What its length may still lose, when 16 squares are each rounded down."""
+DEFICIT_REACH = 3.0
+"""Radii of distance that a unit of deficit may cost: one as more height, two as more gradient."""

@@ -46,7 +46,6 @@ class Job:
         self.upper = self.lower = 0.0
         self.z_high = self.z_low = np.zeros(setup.limbs.shape[2])
         self.digits, self.worth = self.z_high, 0.0
-        self.before_zoom = 0.0, 0.0, 1.0  # max|r|, Σ|r|, and the gain that was then applied.
         self.keep()
 
     def move(self, step: Floats) -> None:
@@ -87,7 +86,6 @@ class Job:
         shrink = ceiling(total(size, TINY))
         self.unit = total(self.unit * shrink)
         self.margin = total(self.margin / shrink, 2 / RESIDUAL.one)
-        self.before_zoom = size, total(self.engine.total), 1 / shrink
         self.engine.rescale(1 / shrink)
 
     def gradient(self, y: Ints, deep: bool) -> Floats:

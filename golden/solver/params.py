@@ -10,6 +10,7 @@ from fpgafit.golden.tables import Table, exp2_negative
 
 ROW_LIMIT = 4096
 COLUMN_LIMIT = 32
+EXCHANGE_LIMIT = 16
 
 SAMPLE = Fixed(32, 31)
 """One entry of b, as a share of full scale."""
@@ -23,9 +24,9 @@ class SolverParams:
 
     The multiplier array takes `row_lanes` rows by `column_lanes` columns of the matrix a cycle. A
     matrix entry is `limbs` words of `operand_bits`. Minimax problems of up to `exchange_columns`
-    columns try exchange steps first; 0 leaves that unit out. Without `deep_pipeline` the core is
-    smaller and needs a slower clock, but gives the same answers. `spram` puts the matrix in the
-    iCE40 UltraPlus's large RAMs.
+    columns, in one fold or two, try exchange steps first; 0 leaves that unit out. Without
+    `deep_pipeline` the core is smaller and needs a slower clock, but gives the same answers.
+    `spram` puts the matrix in the iCE40 UltraPlus's large RAMs.
     """
 
     max_rows: int
@@ -56,11 +57,11 @@ class SolverParams:
             self.operand_bits != 18
             or not self.deep_pipeline
             or self.exchange_columns % self.column_lanes
-            or not 0 < self.exchange_columns <= self.max_columns
+            or not 0 < self.exchange_columns <= min(self.max_columns, EXCHANGE_LIMIT)
         ):
             raise InputError(
                 "exchange_columns needs 18-bit operands and a deep pipeline, "
-                "and must be a multiple of column_lanes up to max_columns"
+                f"and must be a multiple of column_lanes up to max_columns and {EXCHANGE_LIMIT}"
             )
 
     @property
@@ -83,6 +84,21 @@ class SolverParams:
     @property
     def max_tiles(self) -> int:
         return self.max_entries // self.lanes
+
+    @property
+    def exchange_width(self) -> int:
+        """The most columns that exchange steps take."""
+        return min(self.exchange_columns, 2 * self.column_lanes)
+
+    @property
+    def gradient_folds(self) -> int:
+        """How many folds of Qᵀy one pass adds up."""
+        return max(self.exchange_width // self.column_lanes, 1)
+
+    @property
+    def follows_input(self) -> bool:
+        """Whether the first pass is so much quicker than the input that it runs alongside."""
+        return self.row_lanes >= 4
 
     @property
     def exp_table(self) -> Table:

@@ -64,8 +64,8 @@ class Constants:
     radius_l1: float  # ...nor than radius_l1 · mean|spread·Q·v|.
     tilt: float  # The longest row of what spread·Q loses when cut to its first limb.
     input_error: float  # What rounding b on the way in and x on the way out may cost, in LSBs.
-    screen: float  # Exchange steps start from the rows above screen · mean|r|.
-    step: float = 0.0  # Euler: minus the step.
+    boldness: float  # Exchange steps guess that the optimum is above boldness · mean|r|.
+    step: float = 0.0  # Euler: minus the step. Otherwise -1 if T is zero below its diagonal.
     p: float = 1.0  # Euler: p·log₂(e)/32, a power of two.
     per_p: float = 0.0  # Euler: ln(2)/p.
     least_fall: float = 0.0  # Euler: settle when F falls by less.

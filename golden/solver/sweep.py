@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fpgafit.golden.arithmetic import lookup, round_shift
+from fpgafit.golden.arithmetic import lookup, magnitude, round_shift
 from fpgafit.golden.formats import Floats, Ints
 from fpgafit.golden.solver.formats import (
     DISTANCE,
@@ -45,24 +45,22 @@ class Sweeper:
 
     def rescale(self, gain: float) -> None:
         """r ← gain·r, for a power of two."""
-        self._store(_scale(self.r, _exponent(gain)))
+        self._store(_scale(self.r, exponent_of(gain)))
 
     def move(self, digits: Floats, gain: float, limb: int) -> None:
         """r ← r + gain·Q·digits, with one limb of Q."""
-        self._store(self.moved(digits, gain, limb))
-
-    def moved(self, digits: Floats, gain: float, limb: int) -> Ints:
         operand = self.params.operand
         # These sums stay below 2**53, so float64 products are exact, and far faster than int64.
         dots = (self.limbs[limb] @ (digits * operand.one)).astype(np.int64)
-        return self.r + _scale(dots, _exponent(gain) + RESIDUAL.fraction - 2 * operand.fraction)
+        places = exponent_of(gain) + RESIDUAL.fraction - 2 * operand.fraction
+        self._store(self.r + _scale(dots, places))
 
     def weigh(self, weighting: Weighting, sharpness: float) -> Weights:
         operand = self.params.operand
         bits, size = operand.fraction, self.magnitudes
         peak = size.max() if weighting.exponential else 0
         distance = peak - size if weighting.exponential else size
-        places = _exponent(sharpness) + DISTANCE.fraction - RESIDUAL.fraction
+        places = exponent_of(sharpness) + DISTANCE.fraction - RESIDUAL.fraction
         fine = distance << places if places >= 0 else distance >> -places
         fine = fine & DISTANCE.most if weighting.wraps else np.minimum(fine, DISTANCE.most)
         spare = DISTANCE.fraction - bits
@@ -94,12 +92,7 @@ class Sweeper:
             raise OverflowError
 
 
-def magnitude(r: Ints) -> Ints:
-    """|r| by inverting the bits, which needs no adder and is one LSB short for a negative r."""
-    return r ^ (r >> 63)
-
-
-def _exponent(gain: float) -> int:
+def exponent_of(gain: float) -> int:
     """A gain's exponent; a gain that has underflowed to zero acts as the least one."""
     return math.frexp(gain)[1] - 1 if gain else MAX_GAIN_BITS + 1 - (1 << SHIFT_BITS)
 

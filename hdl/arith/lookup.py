@@ -7,7 +7,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from fpgafit.golden.tables import Table
-from fpgafit.hdl.arith.ops import add_memory, delay, narrow, register
+from fpgafit.hdl.arith.ops import add_memory, delay, narrow
 
 
 class Lookup(wiring.Component):
@@ -18,7 +18,7 @@ class Lookup(wiring.Component):
               └─ blend ───▶ reg ─▶ reg ────────── × ──────▶ reg ─┘
 
     At a slow clock, a `latency` of 3 drops the registers after the ROM, and 2 those after the
-    multiplication as well.
+    multiplication as well. An `early` value comes a cycle sooner, straight from the adder.
     """
 
     LATENCY = 4
@@ -26,8 +26,8 @@ class Lookup(wiring.Component):
     argument: Signal
     value: Signal
 
-    def __init__(self, table: Table, latency: int = LATENCY) -> None:
-        self.table, self.latency = table, latency
+    def __init__(self, table: Table, latency: int = LATENCY, early: bool = False) -> None:
+        self.table, self.latency, self.early = table, latency, early
         super().__init__({"argument": In(table.argument_bits), "value": Out(table.value_bits)})
 
     def elaborate(self, platform: Any) -> Module:
@@ -62,5 +62,7 @@ class Lookup(wiring.Component):
         )
         base = delay(m, segment.base, after_product, "base")
         value = base + (low + high).shift_right(table.blend_bits)
-        m.d.comb += self.value.eq(register(m, narrow(value, table.value_bits), "value"))
+        m.d.comb += self.value.eq(
+            delay(m, narrow(value, table.value_bits), not self.early, "value")
+        )
         return m

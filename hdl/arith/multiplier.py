@@ -43,18 +43,19 @@ def multiply(m: Module, a: Value, b: Value) -> Value:
 
 def multiply_wide(m: Module, a: Value, b: Value, split: int) -> Value:
     """a·b from two multipliers, three cycles later; `a` is cut above its low `split` bits."""
-    return register(m, _two_products(m, a, b, split))
+    return register(m, multiply_halves(m, a, b, split))
 
 
 def multiply_both_wide(m: Module, a: Value, b: Value, split: int, latency: int = 4) -> Value:
     """a·b from four multipliers, 3 or 4 cycles later; both are cut above their low `split` bits."""
     low, high = (
-        delay(m, _two_products(m, a, part, split), latency - 3)
+        delay(m, multiply_halves(m, a, part, split), latency - 3)
         for part in (b[:split], b.shift_right(split))
     )
     return register(m, narrow(high.shift_left(split) + low, len(a) + len(b)))
 
 
-def _two_products(m: Module, a: Value, b: Value, split: int) -> Value:
+def multiply_halves(m: Module, a: Value, b: Value, split: int) -> Value:
+    """`multiply_wide` without its last register: the adder follows the products."""
     low, high = multiply(m, a[:split], b), multiply(m, a.shift_right(split), b)
     return narrow(high.shift_left(split) + low, len(a) + len(b))

@@ -16,6 +16,7 @@ class Normaliser(wiring.Component):
     word = mantissa · 2**(len(word) - len(mantissa) - `shift`), rounded down. The shift is found by
     halving, `steps_per_cycle` halvings between registers; a zero word gives the largest shift that
     the port can hold, and `shift_bits` narrows that port. One word a cycle, `latency` cycles late.
+    `early` leaves out the last register, for a user that has one of its own.
     """
 
     word: Signal
@@ -23,14 +24,19 @@ class Normaliser(wiring.Component):
     shift: Signal
 
     def __init__(
-        self, word_bits: int, mantissa_bits: int, steps_per_cycle: int = 2, shift_bits: int = 0
+        self,
+        word_bits: int,
+        mantissa_bits: int,
+        steps_per_cycle: int = 2,
+        shift_bits: int = 0,
+        early: bool = False,
     ) -> None:
         steps = [1 << power for power in reversed(range(shift_bits or ceil_log2(word_bits)))]
         self._stages = [
             steps[start : start + steps_per_cycle]
             for start in range(0, len(steps), steps_per_cycle)
         ]
-        self.latency = len(self._stages)
+        self.latency = len(self._stages) - early
         super().__init__(
             {
                 "word": In(signed(word_bits)),
@@ -44,7 +50,7 @@ class Normaliser(wiring.Component):
         word: Value = self.word
         shift: Value = Cat()
         width = len(word)
-        for stage in self._stages:
+        for number, stage in enumerate(self._stages):
             # Every choice in a stage is made from the stage's input, so none waits for a shifter.
             padded = word.shift_left(sum(stage))
             room = [
@@ -59,7 +65,8 @@ class Normaliser(wiring.Component):
                 ]
                 word = Mux(spare, word.shift_left(places)[:width], word[:width])
                 shift = Cat(spare, shift)
-            word, shift = register(m, word, "word"), register(m, shift, "shift")
+            if number < self.latency:
+                word, shift = register(m, word, "word"), register(m, shift, "shift")
         top = word.shift_left(len(self.mantissa)).shift_right(width)
         m.d.comb += [self.mantissa.eq(top), self.shift.eq(shift)]
         return m

@@ -3,7 +3,9 @@
 The helpers that take a module add statements to it, so call them outside any `If` or `State`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value, signed
@@ -53,9 +55,21 @@ def delay_flag(m: Module, flag: Value, cycles: int, name: str | None = None) -> 
 def tree(m: Module, values: Sequence[Any], combine: Callable[[Any, Any], Any]) -> Any:
     """Reduce neighbouring pairs, one register a level: `ceil_log2(len(values))` cycles."""
     while len(values) > 1:
-        pairs = [values[start : start + 2] for start in range(0, len(values), 2)]
-        values = [register(m, combine(*pair) if len(pair) == 2 else pair[0]) for pair in pairs]
+        values = gather(m, values, combine)
     return values[0]
+
+
+def gather(
+    m: Module, values: Sequence[Any], combine: Callable[[Any, Any], Any], count: int = 2
+) -> list[Any]:
+    """One level of a tree: each `count` neighbours, reduced into a register."""
+    starts = range(0, len(values), count)
+    return [register(m, reduce(combine, values[start : start + count])) for start in starts]
+
+
+def select(choices: Iterable[Value], values: Iterable[Value]) -> Value:
+    """The value whose choice is set, or zero; no two may be."""
+    return reduce(or_, (Mux(*pair, 0) for pair in zip(choices, values, strict=True)))
 
 
 def fits(value: Value, width: int) -> Value:

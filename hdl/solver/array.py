@@ -1,18 +1,21 @@
 """The multiplier array, with the stored matrix in a RAM beside each multiplier."""
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from amaranth import Module, Mux, signed
+from amaranth import Module, Mux, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from fpgafit.golden.registers import Words
+from fpgafit.golden.solver.formats import PART_COLUMNS
 from fpgafit.golden.solver.params import SolverParams
 from fpgafit.hdl.arith.multiplier import multiply
-from fpgafit.hdl.arith.ops import add_memory, register, tree
+from fpgafit.hdl.arith.ops import add_memory, delay, gather, register
+from fpgafit.hdl.solver.layouts import view_layout
 
 
 def load_layout(params: SolverParams) -> data.StructLayout:
@@ -28,6 +31,10 @@ def load_layout(params: SolverParams) -> data.StructLayout:
     )
 
 
+def pairs_layout(params: SolverParams) -> data.ArrayLayout:
+    return data.ArrayLayout(params.operand_bits, -(-params.row_lanes // 2))
+
+
 class Array(wiring.Component):
     """Multiplies a tile of the matrix by a step, or its transpose by weights, every cycle.
 
@@ -39,7 +46,9 @@ class Array(wiring.Component):
             Σ column_sums[0]    Σ ...                        then a cycle for each halving
 
     Each multiplier takes the OR of its digit and its weight, so one of the two must be zero. Each
-    row lane has its own tile address, so that it can follow its own list of rows.
+    row lane has its own tile address, so that it can follow its own list of rows. The exchange
+    unit taps the trees early: `parts` are a row's sums of four columns, and `pairs` the low bits
+    of a column's sums of two rows.
     """
 
     tiles: Any
@@ -47,6 +56,8 @@ class Array(wiring.Component):
     weights: Any
     row_sums: Any
     column_sums: Any
+    parts: Any
+    pairs: Any
     load: Any
 
     def __init__(self, params: SolverParams, contents: Words | None) -> None:
@@ -62,6 +73,8 @@ class Array(wiring.Component):
                 "column_sums": Out(
                     data.ArrayLayout(signed(product_bits + exact_log2(rows)), columns)
                 ),
+                "parts": Out(view_layout(params)["parts"].shape).array(rows),
+                "pairs": Out(pairs_layout(params)).array(columns),
                 "load": In(load_layout(params)),
             }
         )
@@ -89,11 +102,23 @@ class Array(wiring.Component):
                     for entry, digit in zip(entries, self.digits, strict=True)
                 ]
             )
-        for total, terms in zip(self.row_sums, products, strict=True):
-            m.d.comb += total.eq(tree(m, terms, operator.add))
-        for total, column_terms in zip(self.column_sums, zip(*products, strict=True), strict=True):
-            m.d.comb += total.eq(tree(m, column_terms, operator.add))
+        for total, parts, terms in zip(self.row_sums, self.parts, products, strict=True):
+            self._add(m, terms, total, parts, exact_log2(PART_COLUMNS))
+        columns = zip(*products, strict=True)
+        for total, pairs, column in zip(self.column_sums, self.pairs, columns, strict=True):
+            self._add(m, column, total, pairs, 1)
         return m
+
+    def _add(self, m: Module, terms: Sequence[Value], total: Value, taps: Any, tapped: int) -> None:
+        """A tree of adders, tapped after `tapped` cycles."""
+        levels = [terms]
+        while len(levels[-1]) > 1:
+            levels.append(gather(m, levels[-1], operator.add))
+        m.d.comb += total.eq(levels[-1][0])
+        if self.params.exchange_width:
+            level = min(tapped, len(levels) - 1)
+            for tap, value in zip(taps, levels[level], strict=True):
+                m.d.comb += tap.eq(delay(m, value, tapped - level))
 
     def _ram(self, m: Module, row: int, column: int, tile: Any, writing: Any, word: Any) -> Any:
         params = self.params

@@ -7,7 +7,7 @@ from itertools import count
 
 from fpgafit.golden.solver.formats import Weighting
 from fpgafit.golden.solver.params import SolverParams
-from fpgafit.hdl.solver.isa import Index, Kind, Op, Port, Sink, Source, Unit, When
+from fpgafit.hdl.solver.isa import VECTOR_PORTS, Index, Kind, Op, Order, Sink, Source, Unit, When
 from fpgafit.hdl.solver.terms import Expression, Register, Term, terms_of
 
 _DISCARD = Register("discard", index=Index.DISCARD)
@@ -44,7 +44,8 @@ class Assembler:
             "over_j": over_j,
             "sums": over_j and result.index not in (Index.J, Index.IJ, Index.JJ),
             "over_i": bool(indices & {Index.I, Index.IJ}),
-            "unknowns": sink is Sink.WORD,
+            "unknowns": sink in (Sink.WORD, Sink.DRAFT, Sink.DRAFTED),
+            "skips": sink is Sink.DRAFT,
         }
         self.words += [Word(Op.TERM, term, flow={}) for term in terms[:-1]]
         self.words.append(Word(Op.TERM, terms[-1], result, sink, flow))
@@ -66,6 +67,9 @@ class Assembler:
 
     def launch(self, unit: Unit) -> None:
         self.words.append(Word(Op.LAUNCH, fields={"unit": unit}))
+
+    def order(self, order: Order) -> None:
+        self.words.append(Word(Op.LAUNCH, fields={"unit": Unit.EXCHANGE, "order": order}))
 
     def label(self, name: str) -> None:
         assert name not in self.labels, name
@@ -118,7 +122,7 @@ class Assembler:
 
 def _indices(term: Term) -> list[Index]:
     if term.kind is Kind.PORT:
-        return [Index.J] if term.a in (Port.GRADIENT, Port.POINT) else []
+        return [Index.J] if term.a in VECTOR_PORTS else []
     registers = [operand for operand in (term.a, term.b) if isinstance(operand, Register)]
     assert all((r.rank == 0) == (r.index is Index.NONE) for r in registers), term
     return [register.index for register in registers]

@@ -9,7 +9,7 @@ from fpgafit.golden.solver.params import SolverParams
 from fpgafit.hdl.bus.register_file import RegisterFile
 from fpgafit.hdl.solver import microcode
 from fpgafit.hdl.solver.egress import Egress
-from fpgafit.hdl.solver.exchange import ExchangeUnit
+from fpgafit.hdl.solver.exchange.unit import ExchangeUnit
 from fpgafit.hdl.solver.ingress import Ingress
 from fpgafit.hdl.solver.isa import Op, Unit
 from fpgafit.hdl.solver.sequencer import Sequencer
@@ -44,7 +44,7 @@ class Blocks:
             Sequencer(params, program),
             StepUnit(params, program.address_bits, contents),
             engine,
-            ExchangeUnit(params, engine) if params.exchange_columns else None,
+            ExchangeUnit(params, engine) if params.exchange_width else None,
             Ingress(params),
             Egress(params),
         )

@@ -99,7 +99,7 @@ class SolverCore(Core):
     def _run_jobs(self, m: Module, loaded: Value) -> Value:
         """Keep the status and the cycle counts. Gives whether a reply has been begun."""
         registers, sequencer = self._blocks.registers, self._blocks.sequencer
-        ingress, egress = self._blocks.ingress, self._blocks.egress
+        ingress, engine, egress = self._blocks.ingress, self._blocks.engine, self._blocks.egress
         running, replying = Signal(), Signal()
         busy = ingress.active | running | egress.pending
         begins = register(m, self._blocks.launches(Unit.BEGIN))
@@ -110,7 +110,9 @@ class SolverCore(Core):
             ingress.release.eq(
                 register(m, self._blocks.launches(Unit.RELEASE)) | registers["control.abort"]
             ),
-            self._blocks.engine.sample.eq(ingress.sample),
+            engine.sample.eq(ingress.sample),
+            engine.arrival.under_way.eq(ingress.active & ~ingress.full),
+            engine.arrival.groups.eq(ingress.count[exact_log2(self.params.row_lanes) :]),
             sequencer.abort.eq(registers["control.abort"]),
             sequencer.reply_room.eq(egress.room),
             egress.promised.eq(sequencer.promises),
@@ -129,7 +131,7 @@ class SolverCore(Core):
 
         # A job's count takes b to arrive at a word a cycle, and leaves out waits for the reader.
         held_up = register(m, sequencer.starved & self.o.valid & ~self.o.ready)
-        uncounted = registers["rows"] + _HANDOVER_CYCLES + Stages(self.params).cut
+        uncounted = registers["rows"] + _uncounted_cycles(self.params)
         m.d.comb += [
             egress.cycles.eq(_count(m, ~held_up, begins, uncounted)),
             registers["busy_cycles"].eq(
@@ -137,6 +139,13 @@ class SolverCore(Core):
             ),
         ]
         return replying
+
+
+def _uncounted_cycles(params: SolverParams) -> int:
+    """What a job spends, besides a cycle a row, before it begins and after its last word."""
+    stages = Stages(params)
+    first_pass = stages.columns_drained + 1 if params.follows_input else 0
+    return _HANDOVER_CYCLES + stages.cut + first_pass
 
 
 def _count(m: Module, enable: Value, restart: Value, first: Value) -> Value:

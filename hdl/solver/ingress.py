@@ -25,6 +25,7 @@ class Ingress(wiring.Component):
     hold: Signal
     release: Signal
     sample: Any
+    count: Signal
     active: Signal
     full: Signal
     short: Signal
@@ -39,6 +40,7 @@ class Ingress(wiring.Component):
                 "hold": In(1),
                 "release": In(1),
                 "sample": Out(sample_layout(params)),
+                "count": Out(range(params.max_rows + 1)),  # Words taken, up to `rows`.
                 "active": Out(1),  # From a frame's first word until it is released.
                 "full": Out(1),
                 "short": Out(1),
@@ -48,7 +50,7 @@ class Ingress(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        count = Signal.like(self.rows)
+        count = self.count
         taking = self.i.valid & self.i.ready
         complete = count == self.rows
         row = Cat(self.sample.lane, self.sample.group)

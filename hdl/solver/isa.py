@@ -12,6 +12,8 @@ PC_BITS = 10
 
 PORT_FRACTION = 34
 """Every `Port` is read as a signed number with this many fraction bits."""
+POINT_LIFT_BITS = 11
+"""A port can be scaled by 2**10 at most, so the point's is this many bits too large already."""
 SWEEP_UNIT = 2.0**-32
 """Sweeps are counted in this unit, which is where the status word has them."""
 
@@ -49,11 +51,26 @@ class Port(enum.Enum, shape=4):
     TOTAL = 3
     MASS = 4
     MOMENT = 5
-    GRADIENT = 6  # Element j. Reading to the end of a fold starts the pass for the next.
-    POINT = 8  # Element j. This and the rest come from the exchange unit.
-    EXCHANGES = 9
-    DUAL_MASS = 10
-    DUAL_MOMENT = 11
+    GRADIENT = 6  # Element j. Reading to the end of what a pass has summed starts the next.
+    PIVOTS = 8  # This and the rest come from the exchange unit.
+    WORST = 9  # max|r| at the point.
+    POINT = 10  # Element j. It stands still from an offer until its check.
+    DUAL_GRADIENT = 11  # Element j. The certificate stands still during the check.
+    DUAL_DEFICIT = 12
+    DUAL_MOMENT = 13
+
+
+VECTOR_PORTS = (Port.GRADIENT, Port.POINT, Port.DUAL_GRADIENT)
+RESULT_PORTS = (
+    Port.PEAK,
+    Port.TOTAL,
+    Port.MASS,
+    Port.MOMENT,
+    Port.GRADIENT,
+    Port.PIVOTS,
+    Port.WORST,
+)
+"""Those that must wait for the engines."""
 
 
 class Sink(enum.Enum, shape=4):
@@ -65,10 +82,15 @@ class Sink(enum.Enum, shape=4):
     SHARPNESS = 3
     WORD = 4  # The whole sum, to the reply.
     LAST_WORD = 5
-    LEVEL = 8  # This and the rest go to the exchange unit.
-    THRESHOLD = 9
-    TOLERANCE = 10
-    BUDGET = 11
+    DRAFT = 6  # The whole sum, kept as word i of a reply that may not be wanted.
+    DRAFTED = 7  # Word i of the draft, to the reply, in place of the sum.
+    LEVEL = 8  # This and the rest are for the exchange unit.
+    TOLERANCE = 9
+    BUDGET = 10
+    TRIANGULAR = 11  # Negative if a draft may skip the transform's lower triangle.
+
+
+REPLIES = (Sink.WORD, Sink.LAST_WORD, Sink.DRAFTED)
 
 
 class When(enum.Enum, shape=4):
@@ -76,7 +98,7 @@ class When(enum.Enum, shape=4):
 
     ALWAYS = 0
     NEGATIVE = 1  # The last sum.
-    FRAME = 2  # A whole frame is waiting.
+    FRAME = 2  # The first pass may start.
     BAD_FRAME = 3
     REPLYING = 4  # Part of a reply has been sent.
     MINIMAX = 5
@@ -86,6 +108,7 @@ class When(enum.Enum, shape=4):
     LONG_TRANSFORM = 9
     CAN_EXCHANGE = 10
     FOUND = 11
+    LOST = 12
 
 
 class Index(enum.Enum, shape=3):
@@ -117,14 +140,27 @@ class Unit(enum.Enum, shape=2):
     RELEASE = 3  # The input buffer may take the next frame.
 
 
+class Order(enum.Enum, shape=3):
+    """What the exchange unit is launched to do."""
+
+    BOLD = 0  # Search from the level, on hot and listed rows.
+    CAREFUL = 1  # Search on every row.
+    CERTIFY = 2  # Add up the offer's dual certificate.
+    CHECK = 3  # Try the offer on every row, and search on if it fails.
+    LOOSEN = 4  # Lower the fences, and search on.
+
+
 PASS = data.StructLayout(
     {"source": Source, "limb": 2, "weigh": 1, "weighting": max(Weighting).bit_length()}
 )
-LAUNCH = data.StructLayout({"command": PASS, "unit": Unit})
+LAUNCH = data.StructLayout({"command": PASS, "unit": Unit, "order": Order})
 JUMP = data.StructLayout({"target": PC_BITS, "when": When, "unless": 1})
 
-FLOW = data.StructLayout({"last": 1, "over_j": 1, "sums": 1, "over_i": 1, "unknowns": 1})
-"""How a word repeats. Set on a statement's last word: i counts columns, or else `unknowns`."""
+FLOW = data.StructLayout(
+    {"last": 1, "over_j": 1, "sums": 1, "over_i": 1, "unknowns": 1, "skips": 1}
+)
+"""How a word repeats. Set on a statement's last word: i counts columns, or else `unknowns`, and j
+starts from i if the statement `skips` the zeros of a triangular transform."""
 
 
 def word_layout(address_bits: int) -> data.StructLayout:

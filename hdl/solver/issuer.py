@@ -2,60 +2,57 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from fpgafit.golden.solver.formats import LONG_LIST
 from fpgafit.golden.solver.params import SolverParams
-from fpgafit.hdl.arith.ops import delay, delay_flag, register, tree
+from fpgafit.hdl.arith.ops import delay_flag, register
 from fpgafit.hdl.solver.isa import PASS, Source
 from fpgafit.hdl.solver.layouts import beat_layout, shape_layout
-from fpgafit.hdl.solver.shortlist import Shortlist
 from fpgafit.hdl.solver.stages import Stages
 
-REQUEST = data.StructLayout(
-    {
-        "command": PASS,
-        "prices": 1,  # Try the point, and list the high rows unless `listed` is set.
-        "listed": 1,  # Visit only the listed rows...
-        "halved": 1,  # ...and only every other one.
-        "odd": 1,
-    }
-)
+
+def arrival_layout(params: SolverParams) -> data.StructLayout:
+    """How far b has come. Only a core that `follows_input` looks."""
+    return data.StructLayout({"under_way": 1, "groups": range(params.max_groups + 1)})
 
 
 class Issuer(wiring.Component):
-    """`start` begins the pass in `request`; `again` repeats a weighing for the next fold.
+    """`start` begins the pass in `request`; `again` repeats a weighing for the next folds.
 
-    A pass that moves r visits every fold of each row. A weighing keeps to one fold, so that the
-    gradient needs only one accumulator for each column lane. `current` holds the request, and
-    `busy` is high from the next cycle until the pipeline has drained. `running`, `fold` and `beats`
-    are at stage 0.
+    A pass that moves r visits every fold of each row. A weighing keeps to as many folds as the
+    gradient has accumulators for. A pass over b keeps behind its `arrival`. `current` holds the
+    request, and `busy` is high from the next cycle until the pipeline has drained. `running`,
+    `fold` and `beats` are at stage 0. After `lend`, the engine is `lent` until the next start.
     """
 
     shape: Any
+    arrival: Any
     start: Signal
     again: Signal
+    lend: Signal
     request: Any
     current: Any
+    lent: Signal
     busy: Signal
-    long_list: Signal
     running: Signal
     fold: Signal
     beats: Any
 
-    def __init__(self, params: SolverParams, lists: list[Shortlist]) -> None:
-        self.params, self.lists = params, lists
+    def __init__(self, params: SolverParams) -> None:
+        self.params = params
         super().__init__(
             {
                 "shape": In(shape_layout(params)),
+                "arrival": In(arrival_layout(params)),
                 "start": In(1),
                 "again": In(1),
-                "request": In(REQUEST),
-                "current": Out(REQUEST),
+                "lend": In(1),
+                "request": In(PASS),
+                "current": Out(PASS),
+                "lent": Out(1),
                 "busy": Out(1),
-                "long_list": Out(1),
                 "running": Out(1),
                 "fold": Out(range(params.max_folds)),
                 "beats": Out(data.ArrayLayout(beat_layout(params), params.row_lanes)),
@@ -64,64 +61,60 @@ class Issuer(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        shape, stages, command = self.shape, Stages(self.params), self.current.command
-        group, last_group = (Signal.like(shape.last_group, reset_less=True) for _ in range(2))
-        fold, counting = Signal.like(self.fold, reset_less=True), Signal()
+        shape, stages, command = self.shape, Stages(self.params), self.current
+        group, counting = Signal.like(shape.last_group, reset_less=True), Signal()
         moves, begins = command.source == Source.STEP, self.start | self.again
-        halved = self.current.halved
-        completes = ~moves | (fold == shape.last_fold)
-        at_end = (group | halved) == (last_group | halved)
+        at_end = group == shape.last_group
+        running = counting & ~self._starved(m, group, at_end)
+        fold, completes = self._count_folds(m, running, moves)
 
-        m.d.sync += counting.eq(begins | counting & ~(completes & at_end))
+        m.d.sync += counting.eq(begins | counting & ~(running & completes & at_end))
         with m.If(~counting):
-            m.d.sync += group.eq(self.start & self.request.halved & self.request.odd)
-        with m.Elif(completes):
-            m.d.sync += group.eq(((group | halved) + 1) | (group[0] & halved))
-        with m.If(self.start | counting & moves & completes):
-            m.d.sync += fold.eq(0)
-        with m.Elif(self.again | counting & moves):
-            m.d.sync += fold.eq(fold + 1)
+            m.d.sync += group.eq(0)
+        with m.Elif(running & completes):
+            m.d.sync += group.eq(group + 1)
         with m.If(self.start):
-            m.d.sync += self.current.eq(self.request)
+            m.d.sync += [command.eq(self.request), self.lent.eq(0)]
         with m.If(self.again):
             m.d.sync += command.source.eq(Source.NOTHING)
+        with m.If(self.lend):
+            m.d.sync += [command.eq(PASS.const({"source": Source.RESIDUAL})), self.lent.eq(1)]
 
-        if self.lists:
-            longest = tree(m, [rows.length for rows in self.lists], lambda a, b: Mux(a > b, a, b))
-            last_listed = register(m, Mux(longest == 0, 0, longest - 1))
-            m.d.sync += self.long_list.eq(longest > LONG_LIST)
-            with m.If(self.start):
-                m.d.sync += last_group.eq(Mux(self.request.listed, last_listed, shape.last_group))
-        else:
-            m.d.comb += last_group.eq(shape.last_group)
-
-        # A list takes a cycle to read.
-        lag = stages.issue - 2
-        active = delay_flag(m, counting, lag)
-        dense, opens, continues, completes, at_end = (
-            delay(m, value, lag)
-            for value in (group, register(m, begins), moves & (fold != 0), completes, at_end)
-        )
+        opens, continues = register(m, begins), moves & (fold != 0)
         for lane, beat in enumerate(self.beats):
-            row, valid = dense, ~at_end | shape.last_lanes[lane]
-            if self.lists:
-                m.d.comb += self.lists[lane].place.eq(group)
-                row = Mux(self.current.listed, self.lists[lane].group, row)
-                valid = Mux(self.current.listed, self.lists[lane].listed, valid)
-            valid &= active
-            fields = Cat(row, valid, opens, valid & continues, valid & completes)
+            valid = running & (~at_end | shape.last_lanes[lane])
+            fields = Cat(group, valid, opens, valid & continues, valid & completes)
             m.d.comb += beat.eq(register(m, fields, "beat"))
-        m.d.comb += [
-            self.running.eq(delay_flag(m, active, 1)),
-            self.fold.eq(delay(m, fold, lag + 1)),
-        ]
+        m.d.comb += [self.running.eq(delay_flag(m, running, 1)), self.fold.eq(register(m, fold))]
 
-        rows_done = lag + stages.best - 1
-        columns_done = lag + stages.size + stages.y - stages.operand + stages.column_sum
-        draining = Signal(range(columns_done + 1))
+        draining = Signal(range(stages.columns_drained + 1))
         with m.If(counting):
-            m.d.sync += draining.eq(Mux(command.weigh, columns_done, rows_done))
+            m.d.sync += draining.eq(Mux(command.weigh, stages.columns_drained, stages.rows_drained))
         with m.Elif(draining != 0):
             m.d.sync += draining.eq(draining - 1)
         m.d.sync += self.busy.eq(begins | counting | (draining != 0))
         return m
+
+    def _count_folds(self, m: Module, running: Value, moves: Value) -> tuple[Signal, Value]:
+        """The fold, and whether it is its row's last in this pass."""
+        fold, paired = Signal.like(self.fold, reset_less=True), self.params.gradient_folds > 1
+        at_last = fold == self.shape.last_fold
+        completes = ~moves | at_last
+        if paired:
+            completes = at_last | ~moves & (fold[0] | ~self.current.weigh)
+        with m.If(self.start | running & moves & completes):
+            m.d.sync += fold.eq(0)
+        with m.Elif(running & moves | self.again):
+            m.d.sync += fold.eq((fold | (self.again & paired)) + 1)
+        if paired:
+            with m.Elif(running):
+                m.d.sync += fold[0].eq(~completes)
+        return fold, completes
+
+    def _starved(self, m: Module, group: Value, at_end: Value) -> Value:
+        """The last group waits for the frame to end, however long or short that is."""
+        if not self.params.follows_input:
+            return Const(0)
+        following, over_b = Signal(), self.start & (self.request.source == Source.INPUT)
+        m.d.sync += following.eq((following | over_b) & self.arrival.under_way)
+        return following & (at_end | (group >= self.arrival.groups))

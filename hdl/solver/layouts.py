@@ -2,15 +2,15 @@
 
 from amaranth import signed
 from amaranth.lib import data
+from amaranth.utils import exact_log2
 
-from fpgafit.golden.solver.formats import SHARE, SHIFT_BITS
+from fpgafit.golden.solver.formats import PART_COLUMNS, PRICE, SHIFT_BITS
 from fpgafit.golden.solver.params import RESIDUAL, SolverParams
 from fpgafit.hdl.solver.isa import Source
 
 MAGNITUDE_BITS = RESIDUAL.width - 1
 EXCURSION_BITS = 4
 """Extra integer bits in a row's sum: enough for any step that the microcode can take."""
-HEIGHT = signed(SHARE.fraction + 1)
 
 
 def shape_layout(params: SolverParams) -> data.StructLayout:
@@ -41,37 +41,36 @@ LANE_SETTINGS = data.StructLayout(
     {
         "source": Source,
         "gain": SHIFT_BITS,
-        "stores": 1,  # Write the new r back. Pricing does not.
+        "stores": 1,  # Write the new r back.
         "tracks": 1,  # Look for the largest |r|, rather than keep the one found last.
+        "lent": 1,  # Visit the exchange unit's rows, and show it gain·r.
     }
 )
 
 
-def candidate_layout(params: SolverParams) -> data.StructLayout:
-    """The largest |r| so far, and for the exchange unit the row that has it."""
-    if not params.exchange_columns:
-        return data.StructLayout({"size": MAGNITUDE_BITS})
+LOAN = data.StructLayout({"sums": 1, "opens": 1, "fold": 1})
+"""At stage 0, the exchange unit adds a fold to the gradient, or first clears it."""
+
+
+def lent_row_layout(params: SolverParams) -> data.StructLayout:
+    """The exchange unit's row for one lane, at stage 0, and its weight at the operand stage."""
     return data.StructLayout(
-        {
-            "size": MAGNITUDE_BITS + EXCURSION_BITS,
-            "lane": range(params.row_lanes),
-            "group": range(params.max_groups),
-            "negative": 1,
-            "start": HEIGHT,  # The stored r, without the step being priced.
-        }
+        {"group": range(params.max_groups), "fold": 1, "weight": signed(params.operand_bits)}
     )
 
 
-def probe_layout(params: SolverParams) -> data.StructLayout:
-    """The exchange unit's request for one fold of one row, times a weight."""
+def view_layout(params: SolverParams) -> data.StructLayout:
+    """What the exchange unit sees of one row lane."""
+    part = signed(2 * params.operand_bits + exact_log2(PART_COLUMNS))
     return data.StructLayout(
         {
-            "valid": 1,
-            "lanes": params.row_lanes,  # One bit is set, if any.
+            # Its own row, at `PARTS_STAGE`.
+            "parts": data.ArrayLayout(part, -(-params.column_lanes // PART_COLUMNS)),
+            "height": signed(PRICE.fraction + 1),  # gain·r
+            # The rows of the engine's passes, as they are done.
+            "opens": 1,  # A cycle ahead of the first.
+            "completes": 1,
             "group": range(params.max_groups),
-            "fold": range(params.max_folds),
-            "weight": signed(params.operand_bits),
-            "sums": 1,  # Add it to the gradient.
-            "opens": 1,  # Clear the gradient first.
+            "size": MAGNITUDE_BITS,
         }
     )

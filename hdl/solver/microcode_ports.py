@@ -1,14 +1,24 @@
 """Connects what the microcode can name (flags, launches, ports and sinks) to the core's blocks."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Value
 from amaranth.utils import exact_log2
 
-from fpgafit.golden.solver.formats import GAP, SHARE, SUM
+from fpgafit.golden.solver.formats import GAP, SHARE, SIZE, SUM
 from fpgafit.golden.solver.params import RESIDUAL, SolverParams
 from fpgafit.golden.solver.registers import SWEEPS_SHIFT, Method, Norm
-from fpgafit.hdl.arith.ops import delay, hold, register
+from fpgafit.hdl.arith.ops import add_memory, delay, delay_flag, hold, register
 from fpgafit.hdl.solver.blocks import Blocks
-from fpgafit.hdl.solver.isa import PORT_FRACTION, Kind, Op, Port, Sink, Unit, When
+from fpgafit.hdl.solver.isa import (
+    POINT_LIFT_BITS,
+    PORT_FRACTION,
+    REPLIES,
+    Kind,
+    Op,
+    Port,
+    Sink,
+    Unit,
+    When,
+)
 from fpgafit.hdl.solver.stages import Stages
 
 _SWEEP_FRACTION = SUM.fraction - SWEEPS_SHIFT
@@ -23,7 +33,7 @@ def show_flags(
     flags = {
         When.ALWAYS: Const(1),
         When.NEGATIVE: step.total[-1],
-        When.FRAME: ingress.full,
+        When.FRAME: ingress.active if params.follows_input else ingress.full,
         When.BAD_FRAME: register(m, ingress.short | ingress.long | ~loaded),
         When.REPLYING: replying,
         When.MINIMAX: minimax,
@@ -33,9 +43,9 @@ def show_flags(
         When.LONG_TRANSFORM: registers["mode.long_transform"],
     }
     if exchange:
-        narrow_enough = registers["columns"] <= params.exchange_columns
+        narrow_enough = registers["columns"] <= params.exchange_width
         flags[When.CAN_EXCHANGE] = register(m, minimax & ~registers["mode.trace"] & narrow_enough)
-        flags[When.FOUND] = exchange.found
+        flags[When.FOUND], flags[When.LOST] = exchange.found, exchange.lost
     m.d.comb += [sequencer.flags[when.value].eq(flag) for when, flag in flags.items()]
 
 
@@ -50,8 +60,8 @@ def dispatch(m: Module, params: SolverParams, blocks: Blocks) -> None:
     word, turn = sequencer.word, sequencer.turn
     term = word.body.term
     reads_gradient = (term.kind == Kind.PORT) & (term.a.address == Port.GRADIENT.value)
-    ends_fold = turn.more & turn.j[: exact_log2(params.column_lanes)].all()
-    again = register(m, step.issue & reads_gradient & ends_fold)
+    ends_sums = turn.more & turn.j[: exact_log2(len(engine.gradient))].all()
+    again = register(m, step.issue & reads_gradient & ends_sums)
     sweeps = register(m, blocks.launches(Unit.SWEEP))
     m.d.comb += [
         step.issue.eq(sequencer.issue & (word.op == Op.TERM)),
@@ -60,21 +70,15 @@ def dispatch(m: Module, params: SolverParams, blocks: Blocks) -> None:
         sequencer.overflow.eq(step.overflow | engine.overflow),
         engine.start.eq(sweeps),
         engine.again.eq(again),
-        engine.request.command.eq(register(m, word.body.launch.command)),
+        engine.request.eq(register(m, word.body.launch.command)),
     ]
     busy = sweeps | again | engine.busy
     if exchange:
-        searched = Signal()  # So the gradient is the exchange unit's.
-        m.d.sync += searched.eq(exchange.start | searched & ~sweeps)
         m.d.comb += [
             exchange.start.eq(register(m, blocks.launches(Unit.EXCHANGE))),
+            exchange.order.eq(register(m, word.body.launch.order)),
             exchange.columns.eq(blocks.registers["columns"][: len(exchange.columns)]),
-            exchange.again.eq(again & searched),
-            engine.again.eq(again & ~searched),
-            engine.point.eq(exchange.digits),
         ]
-        with m.If(exchange.price):
-            m.d.comb += [engine.start.eq(1), engine.request.eq(exchange.request)]
         busy |= exchange.start | exchange.busy
     m.d.comb += sequencer.engines_busy.eq(busy)
 
@@ -83,25 +87,27 @@ def read_ports(m: Module, params: SolverParams, blocks: Blocks) -> None:
     """Answer the step unit's `port`."""
     registers, step = blocks.registers, blocks.step
     engine, exchange = blocks.engine, blocks.exchange
-    lane_bits, product_fraction = exact_log2(params.column_lanes), 2 * params.operand.fraction
+    product_fraction = 2 * params.operand.fraction
     index, cut = step.port_index, Stages(params).cut
-    gradient = engine.gradient[index[:lane_bits]]
+    gradient = delay(m, engine.gradient[index[: exact_log2(len(engine.gradient))]], cut)
     ports = {
         Port.GAP: (registers["gap"], GAP.fraction),
         Port.MAX_SWEEPS: (registers["max_sweeps"], _SWEEP_FRACTION),
-        Port.PEAK: (engine.best.size, RESIDUAL.fraction),
+        Port.PEAK: (engine.peak, RESIDUAL.fraction),
         Port.TOTAL: (engine.total, RESIDUAL.fraction),
         Port.MASS: (engine.mass, params.operand.fraction),
         Port.MOMENT: (engine.moment, product_fraction),
-        Port.GRADIENT: (delay(m, gradient, cut), product_fraction),
+        Port.GRADIENT: (gradient, product_fraction),
     }
     if exchange:
-        digit = exchange.digits[index[: exact_log2(params.exchange_columns)]]
+        digit = exchange.basis.digits[index[: exact_log2(params.exchange_width)]]
         ports |= {
-            Port.POINT: (register(m, digit), params.operand.fraction),
-            Port.EXCHANGES: (exchange.sweeps, _SWEEP_FRACTION),
-            Port.DUAL_MASS: (exchange.mass, SHARE.fraction),
-            Port.DUAL_MOMENT: (exchange.moment, 2 * SHARE.fraction),
+            Port.POINT: (register(m, digit), params.operand.fraction - POINT_LIFT_BITS),
+            Port.PIVOTS: (exchange.pivots, _SWEEP_FRACTION),
+            Port.DUAL_GRADIENT: ports[Port.GRADIENT],
+            Port.DUAL_DEFICIT: (exchange.certifier.deficit, SHARE.fraction),
+            Port.DUAL_MOMENT: (exchange.certifier.moment, 2 * SHARE.fraction),
+            Port.WORST: (exchange.pricing.peak, SIZE.fraction),
         }
     value: Value = Const(0)
     for port, (word, fraction) in ports.items():
@@ -115,12 +121,8 @@ def read_ports(m: Module, params: SolverParams, blocks: Blocks) -> None:
 
 def write_sinks(m: Module, params: SolverParams, blocks: Blocks) -> None:
     step, engine, exchange = blocks.step, blocks.engine, blocks.exchange
-    egress, cut = blocks.egress, Stages(params).cut
-    m.d.comb += [
-        egress.write.eq((step.sink == Sink.WORD) | egress.last),
-        egress.last.eq(step.sink == Sink.LAST_WORD),
-        egress.word.eq(step.total),
-    ]
+    cut = Stages(params).cut
+    _write_reply(m, params, blocks)
     for sink, shift in ((Sink.GAIN, engine.gain), (Sink.SHARPNESS, engine.sharpness)):
         hold(m, shift, step.result.shift, step.late_sink == sink)
     digit = step.total[SUM.fraction - params.operand.fraction :][: params.operand_bits]
@@ -128,13 +130,35 @@ def write_sinks(m: Module, params: SolverParams, blocks: Blocks) -> None:
     if not exchange:
         return
 
+    hold(m, blocks.sequencer.triangular, step.total[-1], step.sink == Sink.TRIANGULAR)
     search, whole = exchange.search, step.total[SUM.fraction :]
     fraction = step.total[SUM.fraction - SHARE.fraction : SUM.fraction]
     share = register(m, Mux(whole.any(), SHARE.most, fraction))
     for sink, setting, word in (
         (Sink.LEVEL, search.level, share),
-        (Sink.THRESHOLD, search.threshold, share),
         (Sink.TOLERANCE, search.tolerance, share),
         (Sink.BUDGET, search.budget, register(m, step.total[SWEEPS_SHIFT:][: len(search.budget)])),
     ):
         hold(m, setting, word, register(m, step.sink == sink))
+
+
+def _write_reply(m: Module, params: SolverParams, blocks: Blocks) -> None:
+    step, egress = blocks.step, blocks.egress
+    word: Value = step.total
+    lag = 0
+    if blocks.exchange:
+        draft = add_memory(m, "draft", shape=SUM.width, depth=params.max_columns)
+        writer, reader = draft.write_port(), draft.read_port()
+        word, lag = register(m, word, "reply"), 1
+        m.d.comb += [
+            writer.en.eq(register(m, step.sink == Sink.DRAFT)),
+            writer.addr.eq(register(m, step.sink_index)),
+            writer.data.eq(word),
+            reader.addr.eq(step.sink_index),
+        ]
+        word = Mux(register(m, step.sink == Sink.DRAFTED), reader.data, word)
+    m.d.comb += [
+        egress.write.eq(delay_flag(m, step.sink.as_value().matches(*REPLIES), lag)),
+        egress.last.eq(delay_flag(m, step.sink == Sink.LAST_WORD, lag)),
+        egress.word.eq(word),
+    ]

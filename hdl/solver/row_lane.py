@@ -7,18 +7,17 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from fpgafit.golden.solver.formats import MAX_GAIN_BITS, SHARE
+from fpgafit.golden.solver.formats import MAX_GAIN_BITS, PRICE
 from fpgafit.golden.solver.params import RESIDUAL, SAMPLE, SolverParams
-from fpgafit.hdl.arith.ops import add_memory, delay, fits, hold, narrow, register
+from fpgafit.hdl.arith.ops import add_memory, delay, fits, narrow, register
 from fpgafit.hdl.solver.isa import Source
 from fpgafit.hdl.solver.layouts import (
     EXCURSION_BITS,
-    HEIGHT,
     LANE_SETTINGS,
+    MAGNITUDE_BITS,
     beat_layout,
-    candidate_layout,
 )
-from fpgafit.hdl.solver.stages import Stages
+from fpgafit.hdl.solver.stages import PARTS_STAGE, Stages
 
 
 def sample_layout(params: SolverParams) -> data.StructLayout:
@@ -38,12 +37,12 @@ class RowLane(wiring.Component):
 
     row_sum ─▶ Σ folds ─┐
     r ──────────────────┼─▶ · gain ─▶ + ─┬─▶ r
-    b ──────────────────┘             ▲  └─▶ |r| ─▶ `size`, `best`
+    b ──────────────────┘             ▲  └─▶ |r| ─▶ `size`, `peak`
                                       r
 
-    `beat` is at stage 0, and `row_sum`, `size` and `done` at the stages that `Stages` names. `best`
-    has its size a cycle after `size`, and the rest a cycle later. `overflow` pulses if a stored r
-    leaves its format.
+    `beat` is at stage 0, and `row_sum`, `size` and `done` at the stages that `Stages` names. `peak`
+    follows `size` by a cycle. `overflow` pulses if a stored r leaves its format. While the lane is
+    `lent`, `height` is gain·r for the beat's group, at `PARTS_STAGE`.
     """
 
     settings: Any
@@ -54,12 +53,12 @@ class RowLane(wiring.Component):
     done: Any
     size: Signal
     negative: Signal
-    best: Any
+    peak: Signal
+    height: Signal
     overflow: Signal
 
     def __init__(self, params: SolverParams, lane: int) -> None:
         self.params, self.stages, self.lane = params, Stages(params), lane
-        candidate = candidate_layout(params)
         super().__init__(
             {
                 "settings": In(LANE_SETTINGS),
@@ -68,9 +67,10 @@ class RowLane(wiring.Component):
                 "sample": In(sample_layout(params)),
                 "opening": Out(1),  # A cycle before the first `done` of a pass.
                 "done": Out(beat_layout(params)),
-                "size": Out(candidate["size"].shape),  # Zero where the lane has no row.
+                "size": Out(MAGNITUDE_BITS),  # Zero where the lane has no row.
                 "negative": Out(1),
-                "best": Out(candidate),
+                "peak": Out(MAGNITUDE_BITS),
+                "height": Out(signed(PRICE.fraction + 1)),
                 "overflow": Out(1),
             }
         )
@@ -87,7 +87,11 @@ class RowLane(wiring.Component):
         early, late = (
             beats[stage - 1 - stages.cut].group for stage in (stages.row_sum, stages.residual - 1)
         )
-        residuals, old = self._ram(m, "residuals", RESIDUAL.width, Mux(scales, early, late))
+        address = Mux(scales, early, late)
+        if self.params.exchange_width:
+            shifter = stages.residual - stages.row_sum - 1
+            address = Mux(settings.lent, beats[PARTS_STAGE - shifter - 2].group, address)
+        residuals, old = self._ram(m, "residuals", RESIDUAL.width, address)
         samples, b = self._ram(m, "samples", SAMPLE.width, early)
         m.d.comb += [
             samples.en.eq(self.sample.valid & (self.sample.lane == self.lane)),
@@ -112,11 +116,9 @@ class RowLane(wiring.Component):
             self.negative.eq(register(m, new[-1])),
             self.opening.eq(beat.opens),
             self.done.eq(beats[stages.size]),
+            self.height.eq(change[RESIDUAL.fraction - PRICE.fraction :][: len(self.height)]),
         ]
-        high_new, high_old = (
-            r[RESIDUAL.fraction - SHARE.fraction :][: HEIGHT.width] for r in (new, old)
-        )
-        self._track(m, register(m, Mux(scales, high_new, register(m, high_old))))
+        self._track(m)
         return m
 
     def _ram(self, m: Module, name: str, width: int, address: Value) -> tuple[Any, Value]:
@@ -150,16 +152,10 @@ class RowLane(wiring.Component):
         scaled = register(m, narrow(coarse >> shift[:3], width), "scaled")
         return scaled.shift_right(1), scaled[0]
 
-    def _track(self, m: Module, start: Value) -> None:
-        """`start` is the stored r of the row that is `done`."""
-        size = Signal.like(self.size, reset_less=True, name="best_size")
-        better = self.settings.tracks & self.done.completes & (self.size > size)
-        with m.If(self.settings.tracks & self.opening):
-            m.d.sync += size.eq(0)
-        with m.Elif(better):
-            m.d.sync += size.eq(self.size)
-        m.d.comb += self.best.size.eq(size)
-        if self.params.exchange_columns:
-            best, details = self.best, register(m, Cat(self.done.group, self.negative, start))
-            hold(m, Cat(best.group, best.negative, best.start), details, register(m, better))
-            m.d.comb += best.lane.eq(self.lane)
+    def _track(self, m: Module) -> None:
+        peak, tracks = Signal.like(self.size, reset_less=True, name="peak"), self.settings.tracks
+        with m.If(tracks & self.opening):
+            m.d.sync += peak.eq(0)
+        with m.Elif(tracks & self.done.completes & (self.size > peak)):
+            m.d.sync += peak.eq(self.size)
+        m.d.comb += self.peak.eq(peak)

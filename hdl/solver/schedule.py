@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from fpgafit.hdl.solver.assembler import Word
-from fpgafit.hdl.solver.isa import Op, Port, Sink, Unit, When
-from fpgafit.hdl.solver.stages import Stages
+from fpgafit.hdl.solver.isa import REPLIES, RESULT_PORTS, Op, Port, Sink, Unit, When
+from fpgafit.hdl.solver.stages import SEARCH_LEAD, Stages
 from fpgafit.hdl.solver.terms import Register
 
-_SUM, _OVERFLOW, _SINKS = "<sum>", "<overflow>", "<sinks>"
-_REPLY = (Sink.WORD, Sink.LAST_WORD)
+_SUM, _OVERFLOW, _SINKS, _SEARCH = "<sum>", "<overflow>", "<sinks>", "<search>"
+_UNSEEN = (Sink.NONE, Sink.DRAFT, *REPLIES)
+"""Sinks that no engine reads."""
 
 Pending = dict[str, int]
 """For each result in flight, the cycles from the last issue until it can be used."""
@@ -44,15 +45,19 @@ def joins(word: Word) -> bool:
     if word.op is Op.LAUNCH:
         return True
     if word.term and isinstance(word.term.a, Port):
-        return word.term.a not in (Port.GAP, Port.MAX_SWEEPS)
-    return word.sink not in (Sink.NONE, *_REPLY) or word.fields.get("when") is When.FOUND
+        return word.term.a in RESULT_PORTS
+    if word.op is Op.JUMP:
+        return word.fields["when"] in (When.FOUND, When.LOST)
+    # The search's settings are sent while b arrives, which keeps the sweep engine busy.
+    return word.sink not in (*_UNSEEN, Sink.TOLERANCE, Sink.BUDGET, Sink.TRIANGULAR)
 
 
 def _needs(word: Word) -> list[str]:
     if word.op is Op.CATCH:
         return [_OVERFLOW]
     if word.op is Op.LAUNCH:
-        return [_SINKS] if word.fields["unit"] in (Unit.SWEEP, Unit.EXCHANGE) else []
+        unit = word.fields["unit"]
+        return [_SINKS] * (unit is Unit.SWEEP) + [_SEARCH] * (unit is Unit.EXCHANGE)
     if word.term:
         return [r.name for r in (word.term.a, word.term.b) if isinstance(r, Register)]
     return [_SUM] if word.fields.get("when") is When.NEGATIVE else []
@@ -62,8 +67,9 @@ def _makes(word: Word, stages: Stages) -> Pending:
     if word.result is None:
         return {}
     made = {word.result.name: stages.reuse, _SUM: stages.sum, _OVERFLOW: stages.sum + 2}
-    if word.sink not in (Sink.NONE, *_REPLY):
+    if word.sink not in _UNSEEN:
         made[_SINKS] = stages.sum + stages.cut
+        made[_SEARCH] = made[_SINKS] - SEARCH_LEAD
     return made
 
 

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from fpgafit.golden.solver.params import SolverParams
 from fpgafit.hdl.arith.ops import add_memory
-from fpgafit.hdl.solver.isa import FLOW, MAX_WAIT, Op, Sink, When, word_layout
+from fpgafit.hdl.solver.isa import FLOW, MAX_WAIT, REPLIES, Op, When, word_layout
 from fpgafit.hdl.solver.linker import Program
 
 
@@ -41,6 +41,7 @@ class Sequencer(wiring.Component):
 
     last_column: Signal
     last_unknown: Signal
+    triangular: Signal
     flags: Signal
     engines_busy: Signal
     reply_room: Signal
@@ -63,6 +64,7 @@ class Sequencer(wiring.Component):
             {
                 "last_column": In(range(params.max_columns)),
                 "last_unknown": In(range(params.max_columns)),
+                "triangular": In(1),
                 "flags": In(len(When)),
                 "engines_busy": In(1),
                 "reply_room": In(1),
@@ -91,9 +93,8 @@ class Sequencer(wiring.Component):
         m.d.comb += [port.addr.eq(pc), port.en.eq(self._advance)]
 
         word, turn, valid, after = port.data, self._hold(m, turn), self._hold_valid(m, 1), pc
-        sink = word.body.term.sink
         replies = (
-            (word.op == Op.TERM) & turn.ends & ((sink == Sink.WORD) | (sink == Sink.LAST_WORD))
+            (word.op == Op.TERM) & turn.ends & word.body.term.sink.as_value().matches(*REPLIES)
         )
         age = Signal(range(MAX_WAIT + 1))  # Cycles since the last issue.
         if self.params.deep_pipeline:
@@ -169,8 +170,7 @@ class Sequencer(wiring.Component):
             turn.eq(Cat(i, j, begins, flow.last & ~(flow.sums & more_j), more_j, fresh)),
         ]
 
-        def count(index: Signal, restart: bool, *limits: tuple[Signal, Signal]) -> None:
-            value = 0 if restart else index + 1
+        def count(index: Signal, value: Value | int, *limits: tuple[Signal, Signal]) -> None:
             m.d.sync += [
                 index.eq(value),
                 *(left.eq(last != value) for left, last in limits),
@@ -187,15 +187,17 @@ class Sequencer(wiring.Component):
                 m.d.sync += first.eq(flow)
             with m.If(self._jumping | flow.last & ~more_j & ~more_i):
                 m.d.sync += [start.eq(port.addr), fresh.eq(1)]
-                count(i, True, *i_limits)
-                count(j, True, j_limit)
+                count(i, 0, *i_limits)
+                count(j, 0, j_limit)
             with m.Elif(more_j):
                 m.d.sync += fresh.eq(0)
-                count(j, False, j_limit)
+                count(j, j + 1, j_limit)
             with m.Elif(more_i):
                 m.d.sync += fresh.eq(0)
-                count(i, False, *i_limits)
-                count(j, True, j_limit)
+                count(i, i + 1, *i_limits)
+                count(j, 0, j_limit)
+                with m.If(flow.skips & self.triangular):
+                    count(j, i + 1, j_limit)
         return pc, turn
 
     def _redirect(self, m: Module, after: Value, drained: Value) -> Value:

@@ -5,6 +5,11 @@ from amaranth.utils import exact_log2
 from fpgafit.golden.solver.params import SolverParams
 from fpgafit.hdl.arith.multiplier import Multiplier
 
+PAIRS_STAGE, PARTS_STAGE = 5, 6
+"""When the exchange unit sees sums of two rows and of four columns, in an array of any size."""
+SEARCH_LEAD = 4
+"""A search needs its settings this many cycles later than a pass does."""
+
 
 class Stages:
     """`cut` is 1 in a deep pipeline and 0 otherwise: the cycles of each optional register."""
@@ -16,13 +21,14 @@ class Stages:
         self.operands = 1 + 2 * cut
         self.raw_term = self.operands + 3 + cut
         self.port_cycles = 2 * cut  # From naming a port to its value.
+        self.port_naming = self.raw_term - 1 - self.port_cycles
         self.sum = self.raw_term + 2 + cut
         self.result = self.sum + 3
         self.reuse = self.result + 1 - cut  # A word that issues now reads the result.
         self.jump = 3 + cut
 
         # The sweep engine, from the cycle in which a row lane knows which row it is to read.
-        self.issue = 2 + bool(params.exchange_columns)  # Cycles before that, from the start.
+        self.issue = 2  # Cycles before that, from the start.
         self.operand = 2
         self.product = self.operand + Multiplier.LATENCY
         self.row_tree = exact_log2(params.row_lanes)
@@ -30,7 +36,7 @@ class Stages:
         self.row_sum = self.product + exact_log2(params.column_lanes)
         self.residual = self.row_sum + 3 + cut
         self.size = self.residual + 1
-        self.best = self.size + 1 + max(2 * self.row_tree, bool(params.exchange_columns))
+        self.best = self.size + 1 + 2 * self.row_tree
 
         # A weigher, from `size`.
         self.distance = 2 + cut
@@ -39,3 +45,8 @@ class Stages:
         self.weight = self.exponent + self.exp_cycles + 1
         self.weighted = self.weight + Multiplier.LATENCY
         self.y = self.weighted + 1
+        self.weighed = self.size + self.y - self.operand + self.column_sum  # From stage 0 again.
+
+        # A word may issue before the result that it reads is ready, but not before an overflow.
+        self.rows_drained = max(self.best - self.port_naming, self.size + self.row_tree + 1) - 1
+        self.columns_drained = self.weighed - self.port_naming

@@ -103,7 +103,7 @@ class StepUnit(wiring.Component):
             port = registers.read_port()
             m.d.comb += port.addr.eq(delay(m, self._address(operand), stages.cut, "address"))
             operands.append(delay(m, NUMBER(port.data), stages.cut, "operand"))
-        naming = stages.raw_term - 1 - stages.port_cycles
+        naming = stages.port_naming
         m.d.comb += [
             self.reading.eq(delay(m, term.kind, naming, "kind") == Kind.PORT),
             self.port.eq(delay(m, term.a.address[: len(self.port.as_value())], naming)),

@@ -83,12 +83,12 @@ def vectors(names: str) -> list[Register]:
     return [Register(name, rank=1) for name in names.split()]
 
 
-def read(port: Port, scale: float = 1.0) -> Sum:
+def read(port: Port, scale: Register | float = 1.0) -> Sum:
     """A port's value, times a power of two."""
     return Sum((Term(Kind.PORT, port, scale),))
 
 
-def absolute(a: Register, times: float = 1.0) -> Sum:
+def absolute(a: Register, times: Register | float = 1.0) -> Sum:
     return Sum((Term(Kind.ABSOLUTE, a, times),))
 
 

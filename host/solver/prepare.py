@@ -1,6 +1,6 @@
 """The work done once for each matrix: scale it, factor it, and lay it out for the core."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -113,9 +113,13 @@ def prepare(params: SolverParams, A: Floats, b_error: float = 0.0) -> Prepared:
     long = strengths[0] > _SHORT_CONDITION * strengths[rank - 1]
 
     # Q is computed from the rounded T, so that rounding T costs orthogonality and never accuracy.
-    largest = np.abs(left[:, :rank]).max() * (1 + (2.0**-3 if long else 2.0**-8))
+    left, exact = left[:, :rank], -right[:rank].T / strengths[:rank]
+    triangular = rank == A.shape[1]
+    if triangular:
+        left, exact = _triangular(left, exact)
+    largest = np.abs(left).max() * (1 + (2.0**-3 if long else 2.0**-8))
     spread = _rounded(largest * np.sqrt(rows))
-    exact = -right[:rank].T / (strengths[:rank] * largest)
+    exact = exact / largest
     # Each row of T is scaled so that its word of x is large but cannot overflow.
     shifts = np.frexp(np.linalg.norm(exact, axis=1) * spread)[1] - 4
     exact = np.ldexp(exact, -shifts[:, None])
@@ -127,13 +131,19 @@ def prepare(params: SolverParams, A: Floats, b_error: float = 0.0) -> Prepared:
     x_error = np.ldexp(np.abs(scaled), shifts + word_exponent).sum(axis=1).max()
     z_error = 2.0 ** (word_exponent + 2)
     error = b_error + rank * (4 * x_error + z_error) + 2.0**-18
-    constants = _constants(params, Q, spread, error)
+    constants = replace(_constants(params, Q, spread, error), step=-float(triangular))
     doubtful = (strengths > _DOUBTFUL[0] * strengths[0]) & (strengths < _DOUBTFUL[1] * strengths[0])
     complete = rank == len(strengths) or not doubtful.any()
     exponents = shifts - scales + word_exponent
     return Prepared(
         params, Method.FAST, rank, Q, transform, exponents, constants, complete=complete
     )
+
+
+def _triangular(basis: Floats, transform: Floats) -> tuple[Floats, Floats]:
+    """Turn both so that the transform is upper triangular, which halves the work of x = T·z."""
+    turn, upper = np.linalg.qr(transform[::-1].T)
+    return basis @ turn[:, ::-1], upper.T[::-1, ::-1]
 
 
 def as_given(params: SolverParams, A: Floats) -> Prepared:
@@ -192,13 +202,13 @@ def _constants(params: SolverParams, Q: Floats, spread: float, error: float) -> 
         radius_l1=_SAFETY * np.sqrt(fourth) / weakest**1.5,
         tilt=_SAFETY * spread * np.linalg.norm(cut, axis=1).max(),
         input_error=min(error, 2.0**20),
-        screen=_screen(rows, columns),
+        boldness=_boldness(rows, columns),
     )
 
 
-def _screen(rows: int, columns: int) -> float:
-    """The fewer rows there are for each column, the further the minimax fit lies from the start."""
-    return float(np.clip(2.12 - 2.7 * np.sqrt(columns / rows), 0, 1.9))
+def _boldness(rows: int, columns: int) -> float:
+    """Uniform noise has an optimum near twice its mean size; the fewer the rows, the less sure."""
+    return float(np.clip(2 - 1.35 * np.sqrt(columns / rows), 1, 1.9))
 
 
 def _split(Q: Floats, params: SolverParams) -> Ints:

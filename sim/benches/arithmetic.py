@@ -5,6 +5,7 @@ from typing import Any
 import cocotb
 
 from fpgafit.golden import arithmetic
+from fpgafit.hdl.arith.logarithm import Logarithm
 from fpgafit.hdl.arith.multiplier import Multiplier
 from fpgafit.sim.benches.pipeline import any_size, assert_bits, begin, flow
 from fpgafit.sim.drivers import generator, parameters
@@ -39,3 +40,17 @@ async def normaliser(dut: Any) -> None:
     shifts[words == 0] = (1 << len(dut.shift)) - 1
     assert_bits(dut, "mantissa", seen, mantissas)
     assert_bits(dut, "shift", seen, shifts)
+
+
+@cocotb.test()
+async def logarithm(dut: Any) -> None:
+    bulge, top = parameters(), (1 << len(dut.shift)) - 1
+    words = generator().integers(1, 2 << top, COUNT)
+    mantissas, exponents = arithmetic.normalise(words, bulge.fraction + 2)
+    inputs = {
+        "fraction": mantissas % (1 << bulge.fraction),
+        "shift": top - bulge.fraction - exponents,
+    }
+    await begin(dut, list(inputs))
+    seen = await flow(dut, inputs, {"value": Logarithm.LATENCY})
+    assert_bits(dut, "value", seen, arithmetic.logarithm(bulge, words))

@@ -7,9 +7,9 @@ from typing import Any
 import cocotb
 import numpy as np
 
-from fpgafit.golden.solver.exchange import ExchangeUnit
+from fpgafit.golden.solver.basis import Basis
 from fpgafit.golden.solver.formats import SHARE
-from fpgafit.golden.solver.sweep import Sweeper
+from fpgafit.hdl.solver.exchange import basis
 from fpgafit.sim.benches.pipeline import begin, get, put, tick
 from fpgafit.sim.drivers import generator, parameters
 
@@ -25,8 +25,9 @@ async def _command(dut: Any, name: str) -> bool:
     put(dut, **{name: 0})
     futile = False
     while not dut.idle.value:
-        futile |= bool(dut.futile.value)
         await tick(dut)
+        futile |= bool(dut.futile.value)
+    await tick(dut, basis.Basis.LATENCY + 3)  # Until an overflow would have shown.
     return futile
 
 
@@ -34,34 +35,37 @@ async def _command(dut: Any, name: str) -> bool:
 async def pivots(dut: Any) -> None:
     params, rng = parameters(), generator()
     bits, outcomes = params.operand_bits, Counter[str]()
-    await begin(
-        dut, ["reset", "enter", "read_slot", "columns", "start_level", "entering", "height"]
-    )
-    for _ in range(60):
-        columns, level = (
-            random.randint(1, params.exchange_columns),
-            random.randrange(SHARE.one // 2),
-        )
-        engine = Sweeper(params, np.zeros((1, 1, columns)), np.zeros(1, np.int64))
-        model = ExchangeUnit(engine, level / SHARE.one)
+    commands = ["reset", "loosen", "enter", "read_slot"]
+    await begin(dut, [*commands, "fences", "columns", "start_level", "entering", "height"])
+    for _ in range(80):
+        columns, level = random.randint(1, params.exchange_width), random.randrange(SHARE.one // 2)
+        model = Basis(columns, level)
         put(dut, columns=columns, start_level=level)
         await tick(dut, 2)
         await _command(dut, "reset")
         # Small rows of both signs make large inverses, and so reach the limits of the formats.
-        most = params.operand.most >> random.choice([0, 9, 11])
+        most = params.operand.most >> random.choice([0, 6, 9, 11])
         for _ in range(12):
-            row, height = rng.integers(-most, most, columns), random.randrange(level, SHARE.one)
-            put(dut, entering=_packed(row, bits), height=height)
+            row, height = (
+                rng.integers(-most, most, columns),
+                random.randrange(model.level, SHARE.one),
+            )
+            fences = rng.integers(0, 2, columns + 1) * (random.random() < 0.2)
+            put(dut, entering=_packed(row, bits), height=height, fences=_packed(fences, 1) << 1)
+            await _command(dut, "loosen")
             futile = await _command(dut, "enter")
             try:
-                violation = model.pivot(row, height, None)
+                for slot in np.flatnonzero(fences).tolist():
+                    model.loosen(slot)
+                leaving = model.pivot(row, height)
             except OverflowError:
                 assert dut.failed.value
                 outcomes["failed"] += 1
                 break
             outcomes["futile" if futile else "moved"] += 1
-            assert (futile, dut.failed.value, get(dut, "level")) == (not violation, 0, model.level)
-            assert get(dut, "digits") == _packed(model.digits * params.operand.one, bits)
-            if np.abs(model.digits).max() * most >= params.operand.one:
+            assert (None if futile else get(dut, "leaving") - 1) == leaving
+            assert (dut.failed.value, get(dut, "level")) == (0, model.level)
+            assert get(dut, "digits") == _packed(model.digits, bits)
+            if np.abs(model.digits).max() * most >= params.operand.one**2:
                 break  # Too far out for a row to be priced.
     assert len(outcomes) == 3, outcomes

@@ -89,7 +89,7 @@ async def sequencer(dut: Any) -> None:
     params, program = parameters()
     words, turn = word_layout(program.address_bits), turn_layout(params)
     last = {"column": random.randrange(3), "unknown": random.randrange(3)}
-    await begin(dut, ["flags", "engines_busy", "reply_room", "overflow", "abort"])
+    await begin(dut, ["triangular", "flags", "engines_busy", "reply_room", "overflow", "abort"])
     put(dut, last_column=last["column"], last_unknown=last["unknown"])
 
     async def issued(address: int, i: int, j: int, fresh: bool) -> tuple[Any, int]:

@@ -7,11 +7,12 @@ from typing import Any
 import cocotb
 import numpy as np
 
+from fpgafit.golden.arithmetic import magnitude
 from fpgafit.golden.formats import Ints
-from fpgafit.golden.solver.formats import MAX_GAIN_BITS, POINT_GAIN, SHARE, Weighting
+from fpgafit.golden.solver.formats import MAX_GAIN_BITS, Weighting
 from fpgafit.golden.solver.params import RESIDUAL, SAMPLE, SolverParams
 from fpgafit.golden.solver.registers import matrix_index
-from fpgafit.golden.solver.sweep import Sweeper, magnitude
+from fpgafit.golden.solver.sweep import Sweeper
 from fpgafit.hdl.solver.isa import Source
 from fpgafit.hdl.solver.stages import Stages
 from fpgafit.hdl.solver.weigher import WEIGHER_SETTINGS
@@ -102,9 +103,10 @@ class _Engine:
         put(self.dut, **{pulse: 0})
         while self.dut.busy.value:
             await tick(self.dut)
+        await tick(self.dut, Stages(self.params).port_naming)
 
     def check_sizes(self) -> None:
-        assert self.read("best").size == self.model.peak * RESIDUAL.one
+        assert get(self.dut, "peak") == self.model.peak * RESIDUAL.one
         assert get(self.dut, "total") == self.model.total * RESIDUAL.one
 
     def digits(self) -> Ints:
@@ -117,14 +119,14 @@ class _Engine:
             await tick(self.dut)
         self.set("digit")
         put(self.dut, gain=_shift(gain))
-        await self.run(command={"source": Source.STEP, "limb": limb})
+        await self.run(source=Source.STEP, limb=limb)
         self.model.move(digits / self.params.operand.one, gain, limb)
         self.check_sizes()
 
     async def weigh(self, weighting: Weighting, limb: int) -> None:
         one, sharpness = self.params.operand.one, 2.0 ** random.randint(-3, 3)
         put(self.dut, sharpness=_shift(sharpness))
-        await self.run(command={"weigh": 1, "weighting": weighting, "limb": limb})
+        await self.run(weigh=1, weighting=weighting, limb=limb)
         y, mass, moment = self.model.weigh(weighting, sharpness)
         assert (get(self.dut, "mass"), get(self.dut, "moment")) == (mass * one, moment * one**2)
         gradient = list(self.read("gradient"))
@@ -133,38 +135,22 @@ class _Engine:
             gradient += list(self.read("gradient"))
         assert gradient[: self.columns] == (self.model.gradient(y, limb) * one**2).tolist()
 
-    async def price(self) -> None:
-        """List the rows that are high at one point, and find the worst of them at another."""
-        listed, cut = np.arange(self.rows), random.randrange(SHARE.one // 2)
-        put(self.dut, cut=cut)
-        for only_listed in (0, 1):
-            digits = self.digits() >> 5
-            put(self.dut, point=self.layouts["point"].const(dict(enumerate(digits.tolist()))))
-            await self.run(command={"source": Source.STEP}, prices=1, listed=only_listed)
-            r = self.model.moved(digits / self.params.operand.one, POINT_GAIN, 0)
-            best, sizes = self.read("best"), magnitude(r)
-            assert best.size == sizes[listed].max(initial=0)
-            if len(listed):
-                row = best.group * self.params.row_lanes + best.lane
-                assert (sizes[row], r[row] < 0) == (best.size, best.negative)
-            listed = np.flatnonzero(sizes >> (RESIDUAL.fraction - SHARE.fraction) >= cut)
-
 
 @cocotb.test()
 async def engine(dut: Any) -> None:
     params, layouts = parameters()
-    inputs = "shape load sample start again request gain sharpness digit cut probe"
-    await begin(dut, inputs.split() + ["point"] * bool(params.exchange_columns))
+    inputs = ["shape", "load", "sample", "arrival", "start", "again", "request", "gain"]
+    inputs += ["sharpness", "digit", "lend", "loan"]
+    inputs += [f"rows__{lane}" for lane in range(params.row_lanes)]
+    await begin(dut, inputs + [f"digits__{lane}" for lane in range(params.column_lanes)])
     for _ in range(4):
         bench = _Engine(dut, params, layouts)
         await bench.load()
         for source, gain in ((Source.INPUT, 2.0**-9), (Source.RESIDUAL, 2.0**8)):
             put(dut, gain=_shift(gain))
-            await bench.run(command={"source": source})
+            await bench.run(source=source)
             bench.model.rescale(gain)
             bench.check_sizes()
         for weighting in Weighting:
             await bench.move(random.randrange(params.limbs))
             await bench.weigh(weighting, random.randrange(params.limbs))
-        if bench.columns <= params.exchange_columns:
-            await bench.price()

@@ -4,8 +4,9 @@ from amaranth import signed
 
 from fpgafit.golden import arithmetic
 from fpgafit.golden.formats import Fixed
-from fpgafit.golden.solver.formats import RECIPROCAL_TABLE, STEP_TABLE
+from fpgafit.golden.solver.formats import RATIO_TABLE, RECIPROCAL_TABLE, STEP_TABLE
 from fpgafit.golden.tables import Table, exp2_negative, log2_mantissa
+from fpgafit.hdl.arith.logarithm import Logarithm
 from fpgafit.hdl.arith.lookup import Lookup
 from fpgafit.hdl.arith.multiplier import Multiplier
 from fpgafit.hdl.arith.normalise import Normaliser
@@ -28,6 +29,21 @@ def test_lookup(table, latency):
 def test_normaliser(bits, steps):
     block = Normaliser(bits, 18, steps)
     run_bench(block, BENCH, block.latency, tests="normaliser")
+
+
+def test_early_results_come_a_cycle_sooner():
+    run_bench(Lookup(LOG2, early=True), BENCH, (LOG2, Lookup.LATENCY - 1), tests="lookup")
+    run_bench(Normaliser(33, 18, early=True), BENCH, 2, tests="normaliser")
+
+
+def test_logarithm():
+    run_bench(Logarithm(RATIO_TABLE, 4), BENCH, RATIO_TABLE, tests="logarithm")
+
+
+def test_the_quick_logarithm_is_good_to_ten_bits():
+    words = np.random.default_rng(0).integers(1, 2**32, 5000) >> np.arange(5000) % 32 | 1
+    found = arithmetic.logarithm(RATIO_TABLE, words) / 2**RATIO_TABLE.fraction
+    assert np.abs(found - np.log2(words)).max() < 2**-10
 
 
 @pytest.mark.parametrize("table", [EXP2, LOG2, STEP_TABLE, RECIPROCAL_TABLE])

@@ -13,11 +13,11 @@ from fpgafit.devices import open_device
 from fpgafit.golden.registers import Block
 from fpgafit.golden.solver.params import SolverParams
 from fpgafit.hdl.solver import microcode
-from fpgafit.hdl.solver.basis import Basis
 from fpgafit.hdl.solver.core import SolverCore
 from fpgafit.hdl.solver.egress import Egress
+from fpgafit.hdl.solver.exchange.basis import Basis
+from fpgafit.hdl.solver.exchange.pivot import Pivoter
 from fpgafit.hdl.solver.ingress import Ingress
-from fpgafit.hdl.solver.pivot import Pivoter
 from fpgafit.hdl.solver.sequencer import Sequencer
 from fpgafit.hdl.solver.step_unit import StepUnit
 from fpgafit.hdl.solver.sweep import SweepEngine
@@ -61,7 +61,7 @@ class PivoterRig(wiring.Component):
     def __init__(self, params):
         self.pivoter = Pivoter(params, Basis(params))
         self.ports = dict.fromkeys(self.pivoter.signature.members, self.pivoter) | dict.fromkeys(
-            ["columns", "start_level", "entering", "height", "digits", "level"], self.pivoter.basis
+            ["columns", "start_level", "entering", "digits", "level"], self.pivoter.basis
         )
         super().__init__(
             {name: block.signature.members[name] for name, block in self.ports.items()}

@@ -1,16 +1,17 @@
 """Microcode: the least-squares start, and the least-squares criterion."""
 
-from fpgafit.golden.solver.formats import MAX_SQUARES, RESOLUTION, SUM, Weighting
-from fpgafit.golden.solver.params import RESIDUAL, SAMPLE
+from fpgafit.golden.solver.formats import FULL_RANGE, MAX_SQUARES, RESOLUTION, SUM, Weighting
+from fpgafit.golden.solver.params import RESIDUAL
 from fpgafit.golden.solver.registers import Status
 from fpgafit.hdl.solver.assembler import Assembler
-from fpgafit.hdl.solver.isa import SWEEP_UNIT, Port, Source, When
+from fpgafit.hdl.solver.isa import SWEEP_UNIT, Port, Sink, Source, When
 from fpgafit.hdl.solver.microcode import exchange, job, smoothing
 from fpgafit.hdl.solver.microcode.job import (
     base,
     constants,
     gradient,
     lower,
+    lsb,
     margin,
     peak,
     rms,
@@ -20,12 +21,12 @@ from fpgafit.hdl.solver.microcode.job import (
     t2,
     upper,
 )
-from fpgafit.hdl.solver.terms import inverse_root, j, read, scalars
-
-(lsb,) = scalars("lsb")
+from fpgafit.hdl.solver.terms import inverse_root, j, read
 
 
 def write(a: Assembler) -> None:
+    if a.params.exchange_width:
+        exchange.write_pitch(a)
     _fill_range(a)
     _remove_trend(a)
     a.call("commit")
@@ -35,10 +36,11 @@ def write(a: Assembler) -> None:
 
 
 def _fill_range(a: Assembler) -> None:
-    a.set(lsb, 1 / SAMPLE.one)
     a.label("fill_range")
     a.set(gradient[j], read(Port.GRADIENT))
-    with a.when(read(Port.PEAK) - 1 / 4):
+    if a.params.exchange_width:
+        exchange.hurry(a)
+    with a.when(read(Port.PEAK) - FULL_RANGE):
         a.set(peak, read(Port.PEAK))
         a.set(job.status, Status.CONVERGED / SUM.one)
         a.jump("last_iterate", peak - 1 / SUM.one)
@@ -47,7 +49,7 @@ def _fill_range(a: Assembler) -> None:
         a.set(base, base * t2)
         a.set(lsb, lsb * t1)
         a.jump("fill_range")
-    a.set(margin, constants.input_error * lsb + 1 / SUM.one)
+    job.open_margin(a)
 
 
 def _remove_trend(a: Assembler) -> None:
@@ -55,10 +57,9 @@ def _remove_trend(a: Assembler) -> None:
     a.label("remove_trend")
     a.set(job.step[j], gradient[j] * constants.projection)
     a.call("move")
+    a.label("stepped")
     a.set(peak, read(Port.PEAK))
     job.zoom(a, peak)
-    if a.params.exchange_columns:
-        exchange.prepare(a)
     a.jump("exact", peak - 2 * margin)
     with a.when(peak - 2.0**-8):
         a.sweep(Source.RESIDUAL, Weighting.LINEAR)
@@ -66,9 +67,9 @@ def _remove_trend(a: Assembler) -> None:
         a.call("commit")
         a.set(gradient[j], read(Port.GRADIENT))
         a.jump("remove_trend")
-    if a.params.exchange_columns:
-        with a.when(When.CAN_EXCHANGE):
-            exchange.write(a)
+    if a.params.exchange_width:
+        exchange.finish(a)
+        a.send(Sink.GAIN, t1)
     a.sweep(Source.RESIDUAL)
     job.zoomed(a)
     a.jump("bound_squares", When.SQUARES)

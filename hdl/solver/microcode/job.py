@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 from fpgafit.golden.solver.formats import FULL_SCALE, SUM, TINY, Weighting
-from fpgafit.golden.solver.params import RESIDUAL
+from fpgafit.golden.solver.params import RESIDUAL, SAMPLE
 from fpgafit.golden.solver.registers import Status
 from fpgafit.hdl.solver.assembler import Assembler
 from fpgafit.hdl.solver.isa import Port, Sink, Source, Unit, When
@@ -24,7 +24,7 @@ from fpgafit.hdl.solver.terms import (
 constants = SimpleNamespace(**CONSTANTS)
 
 sweeps, max_sweeps, gap, status = scalars("sweeps max_sweeps gap status")
-unit, base, margin, upper, lower = scalars("unit base margin upper lower")
+unit, base, lsb, margin, upper, lower = scalars("unit base lsb margin upper lower")
 z_high, z_low, best_high, best_low = vectors("z_high z_low best_high best_low")
 
 # Arguments and results of the routines.
@@ -64,6 +64,10 @@ def _fail(a: Assembler, outcome: Status) -> None:
     a.jump("idle")
 
 
+def open_margin(a: Assembler) -> None:
+    a.set(margin, constants.input_error * lsb + 1 / SUM.one)
+
+
 def keep(a: Assembler) -> None:
     a.set(best_high[j], z_high[j] * base)
     a.set(best_low[j], z_low[j] * base)
@@ -88,28 +92,38 @@ def add_low_limb(a: Assembler, weighting: Weighting) -> None:
 
 
 def write_beginning(a: Assembler) -> None:
-    """Between jobs the bus owns the register file, so nothing is stored until b has arrived."""
+    """Between jobs the bus owns the register file, so nothing is stored until b comes."""
     a.label("idle")
     a.catch("overflow")
     a.send(Sink.GAIN, 1)
     a.send(Sink.SHARPNESS, 1)
     a.label("await")
     a.jump_unless("await", When.FRAME)
-    a.launch(Unit.BEGIN)
-    with a.when(When.BAD_FRAME):
-        a.launch(Unit.RELEASE)
-        _fail(a, Status.REFUSED)
+    if not a.params.follows_input:
+        _admit(a)
     a.sweep(Source.INPUT, Weighting.LINEAR)
     for register in (sweeps, margin, upper, lower):
         a.set(register, 0)
     a.set(unit, FULL_SCALE)
     a.set(base, 1)
+    a.set(lsb, 1 / SAMPLE.one)
     a.set(gap, read(Port.GAP))
     a.set(max_sweeps, read(Port.MAX_SWEEPS))
     a.set(z_high[j], 0)
     a.set(z_low[j], 0)
+
+
+def write_dispatch(a: Assembler) -> None:
+    """Waits for the first pass, and falls through to the default method."""
+    if a.params.follows_input:
+        _admit(a)
     a.launch(Unit.RELEASE)
     a.jump("euler", When.EULER)
+
+
+def _admit(a: Assembler) -> None:
+    a.launch(Unit.BEGIN)
+    a.jump("refuse", When.BAD_FRAME)
 
 
 def _end(a: Assembler) -> None:
@@ -124,11 +138,13 @@ def _end(a: Assembler) -> None:
         a.set(scratch[i], high + low, Sink.WORD)
     with a.unless(When.LONG_TRANSFORM):
         a.set(scratch[i], high, Sink.WORD)
-    a.label("answered")
     a.call("emit_sizes")
     a.send(Sink.LAST_WORD, sweeps + status)
     a.jump("idle")
 
+    a.label("refuse")
+    a.launch(Unit.RELEASE)
+    _fail(a, Status.REFUSED)
     a.label("abort")
     a.jump_unless("idle", When.REPLYING)
     _fail(a, Status.ABORTED)

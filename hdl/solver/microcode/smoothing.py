@@ -39,7 +39,6 @@ error, distance, finest = scalars("error distance finest")
 
 
 def write(a: Assembler) -> None:
-    a.label("smooth")
     _start(a)
     a.label("sweep")
     _weigh(a)

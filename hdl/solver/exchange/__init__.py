@@ -1,0 +1,1 @@
+"""The exchange unit: the dual simplex method for the minimax fit."""
