@@ -106,7 +106,7 @@ class SolverCore(Core):
         m.d.comb += [
             registers["status.busy"].eq(busy),
             ingress.rows.eq(registers["rows"]),
-            ingress.hold.eq(registers.pending),
+            ingress.hold.eq(registers.pending | registers["control.abort"]),
             ingress.release.eq(
                 register(m, self._blocks.launches(Unit.RELEASE)) | registers["control.abort"]
             ),

@@ -1,14 +1,19 @@
 """The C header and array, and the manual's register tables."""
 
+import re
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from fpgafit.boards import cores
+from fpgafit.devices import open_device
 from fpgafit.export.comments import comment
 from fpgafit.export.solver import with_matrix
 from fpgafit.export.tables import manual_pages
+from fpgafit.golden.registers import CONFIGURATION, as_words
+from fpgafit.golden.solver.registers import Status
 from tests.export.tools import CORES, run
 
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
@@ -65,6 +70,25 @@ def test_firmware_makes_the_writes_that_the_driver_makes(cli, exported, tmp_path
     for address, words in expected.image:
         written[address // 4 :][: len(words)] = words
     assert memory[5:] == written[5:].tolist()  # The first five are the common registers.
+
+
+def test_a_stored_array_of_format_1_loads_into_todays_core():
+    text = Path(__file__).with_name("parabola-format-1.h").read_text()
+    body = re.sub(r"//.*", "", text[text.index("{") :])
+    _, configuration, *words = (int(word, 0) for word in re.findall(r"\w+", body))
+    exponents = [int(number) for number in re.findall(r"EXPONENT +\((.*)\)", text)]
+    A = np.vander(np.arange(24), 3, increasing=True)
+    b = A @ [5000, -300, 70] + 1000 * (-1) ** np.arange(24)
+    with closing(open_device("sim", "solver", cores.presets("solver")["ulx3s-85f"])) as core:
+        assert core.read(CONFIGURATION, 1)[0] == configuration
+        while words[0]:
+            count, address, *words = words
+            core.write(address, as_words(words[:count]))
+            words = words[count:]
+        (reply,) = core.exchange([as_words(b)], 1)
+    x = np.ldexp(reply[:3].view(np.int64), exponents)
+    assert int(reply[-1]) % 256 == Status.CONVERGED
+    assert np.abs(A @ x - b).max() == pytest.approx(1000, rel=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -104,10 +104,10 @@ def recorded(board, problems):
     return jobs
 
 
-def run_core(board, problems):
+def run_core(board, problems, tests="jobs"):
     params = PRESETS[board]
     jobs = (params, recorded(board, problems))
-    run_bench(SolverCore(params), "fpgafit.sim.benches.solver_core", jobs)
+    run_bench(SolverCore(params), "fpgafit.sim.benches.solver_core", jobs, tests=tests)
 
 
 @both_pipelines
@@ -118,6 +118,14 @@ def test_small_core(params, monkeypatch):
         (A, b, {"max_sweeps": 8 + 16 * bool(params.exchange_columns)} | o) for A, b, o in problems
     )
     run_core("small", limited)
+
+
+@both_pipelines
+def test_a_slow_or_broken_frame_changes_nothing(params, monkeypatch):
+    monkeypatch.setitem(PRESETS, "small", params)
+    rng = np.random.default_rng(0)
+    problem = rng.normal(size=(16, 3)), rng.normal(size=16), {"norm": "l2"}
+    run_core("small", [problem], tests="input")
 
 
 @pytest.mark.regress

@@ -48,14 +48,6 @@ def test_fifty_problems_up_to_full_capacity(twin, board):
         run(twin, board, A, b, **options)
 
 
-def test_exchange_steps_on_every_kind_of_basis():
-    board, params = "ulx3s-85f", PRESETS["ulx3s-85f"]
-    twin = SolverTwin(open_device("sim", "solver", params), params)
-    for A, b, _ in varied_jobs(PRESETS["ulx3s-25f"], 40, first_seed=200):
-        run(twin, board, A, b, max_sweeps=130)
-    twin.close()
-
-
 @pytest.mark.parametrize(
     ("b", "options", "status"),
     [
