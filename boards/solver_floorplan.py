@@ -30,20 +30,24 @@ def _wishes(kind: str, cells: Cells) -> Iterator[tuple[str, Place]]:
     """Where each block would like to be, the choosiest first."""
     drivers = {bit: name for name, cell in cells.items() for bit in _bits(cell, "output")}
     names = [name for name, cell in cells.items() if cell["type"] == kind]
-    roles = {name: _feeding_ram(name, cells, drivers) or name for name in names}
+    roles = {name: _role(name, cells, drivers) for name in names}
 
     def matches(pattern: str) -> list[tuple[list[int], str]]:
         found = ((re.search(pattern, role), name) for name, role in roles.items())
         return sorted(([*map(int, match.groups())], name) for match, name in found if match)
 
-    for (lane, column), name in matches(r"array\.ram_(\d+)_(\d+)"):
-        y = ROWS[RAM][column // 2] if kind == RAM else ROWS[DSP][min(column // 2, 2)]
-        yield name, _in_strip(lane, 0 if lane < 4 else 4, y)
+    for place, ((lane, column), name) in enumerate(matches(r"array\.ram_(\d+)_(\d+)")):
+        if kind == RAM:
+            # Four blocks to a row, round the one site that is left for the lane's other RAMs.
+            yield name, _in_strip(lane, (0, 1, 3, 4)[place % 4], ROWS[RAM][column // 2])
+        else:
+            number = (1, 3, 0, 4, 0, 3, 1, 4)[column]
+            yield name, _in_strip(lane, number, ROWS[DSP][min(column // 2, 2)])
     for pattern, y in (
-        (r"lane_(\d+)\.samples", 22),
+        (r"weigher_(\d+)\.", 22 if kind == RAM else 34),
         (r"lane_(\d+)\.residuals", 46),
+        (r"lane_(\d+)\.samples", 70),
         (r"pricer_(\d+)\.", 82),
-        (r"weigher_(\d+)\.", 70 if kind == RAM else 34),
     ):
         for (lane,), name in matches(pattern):
             yield name, _in_strip(lane, 2, y)
@@ -65,15 +69,17 @@ def _in_strip(lane: int, number: int, y: int) -> Place:
     return lane * _STRIP_SITES + (_MIDDLE_SITES if lane >= 4 else 0) + number, y
 
 
-def _feeding_ram(name: str, cells: Cells, drivers: dict[int, str]) -> str | None:
-    """A multiplier's name says little, so one in the array goes by the RAM that feeds it."""
-    if cells[name]["type"] != DSP or ".array." not in name:
-        return None
-    sources = {name}
+def _role(name: str, cells: Cells, drivers: dict[int, str]) -> str:
+    """A multiplier's name says little, so one in the engine goes by the cells that feed it."""
+    if cells[name]["type"] != DSP or ".engine." not in name:
+        return name
+    sources, found = {name}, set()
     for _ in range(2):
         bits = [bit for source in sources for bit in _bits(cells[source], "input")]
         sources = {drivers[bit] for bit in bits if bit in drivers}
-    return min(source for source in sources if cells[source]["type"] == RAM)
+        found |= sources
+    rams = [source for source in found if cells[source]["type"] == RAM]
+    return min(rams or [source for source in found if re.search(r"weigher_\d+\.U", source)])
 
 
 def _bits(cell: dict[str, Any], direction: str) -> list[int]:

@@ -6,7 +6,6 @@ from amaranth.utils import exact_log2
 
 from fpgafit.golden.solver.formats import PART_COLUMNS, PRICE, SHIFT_BITS
 from fpgafit.golden.solver.params import RESIDUAL, SolverParams
-from fpgafit.hdl.solver.isa import Source
 
 MAGNITUDE_BITS = RESIDUAL.width - 1
 EXCURSION_BITS = 4
@@ -39,7 +38,9 @@ def beat_layout(params: SolverParams) -> data.StructLayout:
 
 LANE_SETTINGS = data.StructLayout(
     {
-        "source": Source,
+        "steps": 1,  # The source, decoded.
+        "rescales": 1,
+        "loads": 1,
         "gain": SHIFT_BITS,
         "stores": 1,  # Write the new r back.
         "tracks": 1,  # Look for the largest |r|, rather than keep the one found last.

@@ -61,26 +61,26 @@ def dispatch(m: Module, params: SolverParams, blocks: Blocks) -> None:
     term = word.body.term
     reads_gradient = (term.kind == Kind.PORT) & (term.a.address == Port.GRADIENT.value)
     ends_sums = turn.more & turn.j[: exact_log2(len(engine.gradient))].all()
-    again = register(m, step.issue & reads_gradient & ends_sums)
-    sweeps = register(m, blocks.launches(Unit.SWEEP))
+    again, sweeps = step.issue & reads_gradient & ends_sums, blocks.launches(Unit.SWEEP)
     m.d.comb += [
         step.issue.eq(sequencer.issue & (word.op == Op.TERM)),
         step.term.eq(term),
         step.turn.eq(turn),
         sequencer.overflow.eq(step.overflow | engine.overflow),
-        engine.start.eq(sweeps),
-        engine.again.eq(again),
+        engine.start.eq(register(m, sweeps)),
+        engine.again.eq(register(m, again)),
         engine.request.eq(register(m, word.body.launch.command)),
     ]
-    busy = sweeps | again | engine.busy
+    starts, busy = sweeps | again, engine.busy
     if exchange:
+        searches = blocks.launches(Unit.EXCHANGE)
         m.d.comb += [
-            exchange.start.eq(register(m, blocks.launches(Unit.EXCHANGE))),
+            exchange.start.eq(register(m, searches)),
             exchange.order.eq(register(m, word.body.launch.order)),
             exchange.columns.eq(blocks.registers["columns"][: len(exchange.columns)]),
         ]
-        busy |= exchange.start | exchange.busy
-    m.d.comb += sequencer.engines_busy.eq(busy)
+        starts, busy = starts | searches, busy | exchange.busy
+    m.d.comb += sequencer.engines_busy.eq(register(m, starts, "started") | busy)
 
 
 def read_ports(m: Module, params: SolverParams, blocks: Blocks) -> None:

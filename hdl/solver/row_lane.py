@@ -10,7 +10,6 @@ from amaranth.utils import exact_log2
 from fpgafit.golden.solver.formats import MAX_GAIN_BITS, PRICE
 from fpgafit.golden.solver.params import RESIDUAL, SAMPLE, SolverParams
 from fpgafit.hdl.arith.ops import add_memory, delay, fits, narrow, register
-from fpgafit.hdl.solver.isa import Source
 from fpgafit.hdl.solver.layouts import (
     EXCURSION_BITS,
     LANE_SETTINGS,
@@ -41,7 +40,7 @@ class RowLane(wiring.Component):
                                       r
 
     `beat` is at stage 0, and `row_sum`, `size` and `done` at the stages that `Stages` names. `peak`
-    follows `size` by a cycle. `overflow` pulses if a stored r leaves its format. While the lane is
+    follows `size` by one or two cycles. `overflow` pulses if a stored r leaves its format. While the lane is
     `lent`, `height` is gain·r for the beat's group, at `PARTS_STAGE`.
     """
 
@@ -83,7 +82,7 @@ class RowLane(wiring.Component):
             beats.append(register(m, beats[-1], "beat"))
 
         # An r that is to be scaled is read in time for the shifter, and otherwise for the adder.
-        scales = (settings.source == Source.RESIDUAL) | (settings.source == Source.INPUT)
+        scales = settings.rescales | settings.loads
         early, late = (
             beats[stage - 1 - stages.cut].group for stage in (stages.row_sum, stages.residual - 1)
         )
@@ -132,13 +131,13 @@ class RowLane(wiring.Component):
 
     def _scaled(self, m: Module, old: Value, b: Value, beat: Any) -> tuple[Value, Value]:
         """The source times the gain, and the bit below its last."""
-        params, source = self.params, self.settings.source
+        params, settings = self.params, self.settings
         product_fraction = 2 * params.operand.fraction
         fraction = max(product_fraction, RESIDUAL.fraction)
         operand = (
-            Mux(source == Source.STEP, self.row_sum.shift_left(fraction - product_fraction), 0)
-            | Mux(source == Source.RESIDUAL, old.shift_left(fraction - RESIDUAL.fraction), 0)
-            | Mux(source == Source.INPUT, b.shift_left(fraction - SAMPLE.fraction), 0)
+            Mux(settings.steps, self.row_sum.shift_left(fraction - product_fraction), 0)
+            | Mux(settings.rescales, old.shift_left(fraction - RESIDUAL.fraction), 0)
+            | Mux(settings.loads, b.shift_left(fraction - SAMPLE.fraction), 0)
         )
         whole_bits = max(2 + exact_log2(params.max_columns), RESIDUAL.width - RESIDUAL.fraction)
         total = Signal(signed(fraction + whole_bits), reset_less=True)
@@ -146,7 +145,7 @@ class RowLane(wiring.Component):
 
         # The gain is 2**(MAX_GAIN_BITS - shift); one bit more is kept, for rounding.
         lifted = total.shift_left(MAX_GAIN_BITS + 1 - (fraction - RESIDUAL.fraction))
-        width, shift = RESIDUAL.width + EXCURSION_BITS + 1, self.settings.gain
+        width, shift = RESIDUAL.width + EXCURSION_BITS + 1, settings.gain
         coarse = narrow(lifted >> Cat(Const(0, 3), shift[3:]), width + 7)
         coarse = delay(m, coarse, self.stages.cut, "coarse")
         scaled = register(m, narrow(coarse >> shift[:3], width), "scaled")
@@ -158,4 +157,4 @@ class RowLane(wiring.Component):
             m.d.sync += peak.eq(0)
         with m.Elif(tracks & self.done.completes & (self.size > peak)):
             m.d.sync += peak.eq(self.size)
-        m.d.comb += self.peak.eq(peak)
+        m.d.comb += self.peak.eq(delay(m, peak, self.stages.spread))

@@ -36,7 +36,8 @@ class Stages:
         self.row_sum = self.product + exact_log2(params.column_lanes)
         self.residual = self.row_sum + 3 + cut
         self.size = self.residual + 1
-        self.best = self.size + 1 + 2 * self.row_tree
+        self.spread = int(params.row_lanes > 2)  # A lane's peak has far to go.
+        self.best = self.size + 1 + self.spread + 2 * self.row_tree
 
         # A weigher, from `size`.
         self.distance = 2 + cut

@@ -134,8 +134,11 @@ class SweepEngine(wiring.Component):
         command = self._issuer.current
         rests = command.weigh & (command.source == Source.NOTHING)
         stores = command.source != Source.NOTHING
+        sources = Cat(
+            command.source == each for each in (Source.STEP, Source.RESIDUAL, Source.INPUT)
+        )
         shared = [
-            LANE_SETTINGS(Cat(command.source, self.gain, stores, ~rests, self._issuer.lent)),
+            LANE_SETTINGS(Cat(sources, self.gain, stores, ~rests, self._issuer.lent)),
             WEIGHER_SETTINGS(Cat(decode(command.weighting), self.sharpness, self.peak)),
             command.weigh,
             self.sample,

@@ -91,11 +91,8 @@ class Pivoter(wiring.Component):
             ),
         ]
         planned = register(m, Mux(operation.eliminates, weight, loosening), "planned")
-        scale, scales = (
-            to_factor(~Cat(test.reciprocal, 0).as_signed()),
-            register(m, operation.scales),
-        )
-        factor = Mux(register(m, leads), test.advance, Mux(scales, scale, planned))
+        scales = register(m, operation.scales)
+        factor = Mux(register(m, leads), test.advance, Mux(scales, test.scale, planned))
         m.d.comb += basis.factor.eq(register(m, factor, "factor"))
 
         with m.If(self.reset):

@@ -44,7 +44,7 @@ class RatioTest(wiring.Component):
     cycle  0             1              3           4          5         6
          share ─ ─ ─ ─ ─ ─ ▶ log₂ ─────┐
          weight ─ normalise ─┬─ log₂ ──┴─ subtract ─ least? ─▶ `leaving`
-                             ├─ 1/x table ─────────┬─ shift ─────────────────▶ `reciprocal`
+                             ├─ 1/x table ─────────┬─ shift ─────────────────▶ `scale`
          violation ──────────┴─ shift ─ to_factor ─┴─ × ───────────────▶ `advance`
 
     A slot's `share` comes `SHARE_LEAD` cycles before its weight. Slots whose weight is too small to
@@ -62,7 +62,7 @@ class RatioTest(wiring.Component):
     violation: Signal
     leaving: Signal
     advance: Any
-    reciprocal: Signal
+    scale: Any
     usable: Signal
 
     def __init__(self, params: SolverParams) -> None:
@@ -76,7 +76,7 @@ class RatioTest(wiring.Component):
                 "violation": In(VIOLATION.width),
                 "leaving": Out(slot_shape(params)),
                 "advance": Out(FACTOR),  # violation/weight
-                "reciprocal": Out(FACTOR_BITS),
+                "scale": Out(FACTOR),  # -1/weight
                 "usable": Out(1),  # A slot was found, and both quotients make factors.
             }
         )
@@ -105,12 +105,10 @@ class RatioTest(wiring.Component):
             m.d.sync += found.eq(0)
 
         advance, too_far, reciprocal = self._divide(m, weight)
-        kept, kept_too_far, keeps = Signal(FACTOR), Signal(), register(m, better)
-        hold(m, Cat(kept, kept_too_far, self.reciprocal), Cat(advance, too_far, reciprocal), keeps)
-        m.d.comb += [
-            self.advance.eq(Mux(keeps, advance, kept)),
-            self.usable.eq(found & ~kept_too_far & ~self.reciprocal[-1]),
-        ]
+        scale, too_large = to_factor(~Cat(reciprocal, 0).as_signed()), too_far | reciprocal[-1]
+        kept, unusable, keeps = Signal(FACTOR), Signal(), register(m, better)
+        hold(m, Cat(kept, self.scale, unusable), Cat(advance, scale, too_large), keeps)
+        m.d.comb += [self.advance.eq(Mux(keeps, advance, kept)), self.usable.eq(found & ~unusable)]
         return m
 
     def _ratio(self, m: Module, weight: Normaliser) -> Value:

@@ -64,11 +64,13 @@ class Shortlist(wiring.Component):
         """An insertion sort, a row a cycle. A row that is seen twice keeps its one place."""
         cell = data.StructLayout({"size": SIZE.width, "valid": 1, "group": len(self.group)})
         cells: list[Any] = [Signal(cell, reset_less=True, name="hot") for _ in range(HOT_ROWS)]
-        known = Cat(held.valid & (held.group == seen.group) for held in cells).any()
+        coming = self.sighting
+        known = Cat(held.valid & (held.group == coming.group) for held in (*cells, seen)).any()
+        fresh = register(m, coming.valid & (seen.opens | ~known), "fresh")
         beats = [Cat(seen.size, 1) > Cat(held.size, held.valid) for held in cells]
         new = Cat(seen.size, 1, seen.group)
         for place, held in enumerate(cells):
-            with m.If(seen.valid & ~known & beats[place]):
+            with m.If(fresh & beats[place]):
                 m.d.sync += held.eq(Mux(beats[place - 1], cells[place - 1], new) if place else new)
             with m.If(seen.opens):
                 m.d.sync += Cat(held.size, held.valid).eq(0)
