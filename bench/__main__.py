@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bench import chart, report, solver, tools, trainer
+from bench import budget, chart, report, solver, tools, trainer
 from bench.problems import CASES, Case
 from bench.report import Section, Target
 from fpgafit.boards.catalogue import BOARDS
@@ -41,6 +41,7 @@ def main() -> int:
                 note(f"measuring {case.name}")
                 outcomes.append(solver.measure(case, clocks["solver"][case.board], rng))
             sections += solver.sections(outcomes)
+            sections += [] if args.case else [budget.run(rng)]
         if "trainer" in parts:
             sections += trainer.run(clocks["trainer"])
         if "tools" in parts:

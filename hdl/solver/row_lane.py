@@ -40,8 +40,8 @@ class RowLane(wiring.Component):
                                       r
 
     `beat` is at stage 0, and `row_sum`, `size` and `done` at the stages that `Stages` names. `peak`
-    follows `size` by one or two cycles. `overflow` pulses if a stored r leaves its format. While the lane is
-    `lent`, `height` is gain·r for the beat's group, at `PARTS_STAGE`.
+    follows `size` by one or two cycles. `overflow` pulses if a stored r leaves its format. While
+    the lane is `lent`, `height` is gain·r for the beat's group, at `PARTS_STAGE`.
     """
 
     settings: Any

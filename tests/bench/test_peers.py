@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bench import native, peers, report
+from bench import budget, native, peers, report
 from bench.problems import EULER_P, EULER_STEP, EULER_SWEEPS, Case, make_problems
 from bench.report import Section, Target
 
@@ -32,6 +32,12 @@ def test_euler_peer_is_the_published_iteration():
         weights = np.exp(EULER_P / 2 * (r**2 - np.max(r**2)))
         x -= EULER_STEP * A.T @ (weights * r) / weights.sum()
     np.testing.assert_allclose(native.euler(A, B).X[0], x, atol=1e-9)
+
+
+def test_the_budget_leaves_a_small_rest():
+    spent = budget.budget(Case(256, 8, count=5), np.random.default_rng(0))
+    (rest,) = (cycles for item, cycles in spent.items() if item.startswith("The rest"))
+    assert 0 < rest < spent["Pivots"] < spent["**In all**"]
 
 
 def test_results_replace_only_their_part_of_the_page(tmp_path):

@@ -7,7 +7,14 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from fpgafit.golden.solver.formats import CUT_BITS, FENCE_BITS, PIVOTS_PER_COLUMN, SHARE, Scope
+from fpgafit.golden.solver.formats import (
+    CUT_BITS,
+    FENCE_BITS,
+    HOT_ROWS,
+    PIVOTS_PER_COLUMN,
+    SHARE,
+    Scope,
+)
 from fpgafit.golden.solver.params import SolverParams
 from fpgafit.golden.solver.registers import SWEEP_BITS
 from fpgafit.hdl.arith.multiplier import multiply
@@ -22,6 +29,11 @@ from fpgafit.hdl.solver.sweep import SweepEngine
 SEARCH = data.StructLayout({"level": SHARE.width, "tolerance": SHARE.width, "budget": SWEEP_BITS})
 
 
+def pivot_cycles(params: SolverParams, columns: int) -> int:
+    """From one point to the next, when a hot row is too high and the basis is ready for it."""
+    return columns + (HOT_ROWS + 1) * params.folds(columns) + 30
+
+
 class ExchangeUnit(wiring.Component):
     """Searches for the minimax point of gain·r + Q·point, on the sweep engine's array.
 
@@ -30,8 +42,7 @@ class ExchangeUnit(wiring.Component):
               └ pivot ◀─────────────────┴──────── one is too high ──────────┘
 
     `start` gives an `order`, and the unit is `busy` from the next cycle until it has a point to
-    offer in `digits`, has `found` that the point holds, is `lost`, or has a certificate. A pivot on
-    n columns in F folds takes n + 5F + 30 cycles.
+    offer in `digits`, has `found` that the point holds, is `lost`, or has a certificate.
     """
 
     start: Signal
