@@ -71,7 +71,8 @@ def dispatch(m: Module, params: SolverParams, blocks: Blocks) -> None:
         engine.again.eq(register(m, again)),
         engine.request.eq(register(m, word.body.launch.command)),
     ]
-    starts, busy = sweeps | again, engine.busy
+    starts = sweeps | again
+    busy: Value = engine.busy
     if exchange:
         searches = blocks.launches(Unit.EXCHANGE)
         m.d.comb += [

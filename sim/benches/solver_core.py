@@ -7,7 +7,7 @@ import cocotb
 from cocotb.task import bridge
 from cocotb.triggers import ClockCycles
 
-from fpgafit.golden.registers import Image, Words
+from fpgafit.golden.registers import Image, Words, as_words
 from fpgafit.golden.solver.registers import register_map
 from fpgafit.sim.bench_transport import BenchTransport
 from fpgafit.sim.drivers import parameters, start
@@ -43,7 +43,7 @@ async def the_input_sets_no_pace_and_leaves_no_trace(dut: Any) -> None:
         await bridge(transport.write)(*block)
 
     async def answer(words: list[int]) -> list[int]:
-        (reply,) = await bridge(transport.exchange)([words], 1)
+        (reply,) = await bridge(transport.exchange)([as_words(words)], 1)
         return list(reply)
 
     words = frame.tolist()
