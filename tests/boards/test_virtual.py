@@ -105,7 +105,9 @@ def test_the_wrong_core_or_preset_is_named(cli):
 
 def test_a_board_left_running_answers_doctor_until_ctrl_c(cli):
     command = [*FPGAFIT, "virtual", "--board", "icebreaker", "--core", "solver"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         try:
             ran = cli("doctor", "--device", process.stdout.readline().strip())
         finally:
