@@ -72,6 +72,11 @@ def select(choices: Iterable[Value], values: Iterable[Value]) -> Value:
     return reduce(or_, (Mux(*pair, 0) for pair in zip(choices, values, strict=True)))
 
 
+def exceeds(a: Value, b: Value) -> Value:
+    """a > b, as a bare carry chain. For `>`, Yosys adds slow LUTs that test for a == b."""
+    return (b - a)[-1]
+
+
 def fits(value: Value, width: int) -> Value:
     """Whether a signed value fits a signed word of `width` bits."""
     top = value[min(width, len(value)) - 1 :]

@@ -7,7 +7,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from fpgafit.golden.solver.params import SolverParams
-from fpgafit.hdl.arith.ops import delay_flag, register
+from fpgafit.hdl.arith.ops import delay_flag, exceeds, register
 from fpgafit.hdl.solver.isa import PASS, Source
 from fpgafit.hdl.solver.layouts import beat_layout, shape_layout
 from fpgafit.hdl.solver.stages import Stages
@@ -117,4 +117,4 @@ class Issuer(wiring.Component):
             return Const(0)
         following, over_b = Signal(), self.start & (self.request.source == Source.INPUT)
         m.d.sync += following.eq((following | over_b) & self.arrival.under_way)
-        return following & (at_end | (group >= self.arrival.groups))
+        return following & (at_end | ~exceeds(self.arrival.groups, group))

@@ -12,7 +12,16 @@ from amaranth.utils import exact_log2
 from fpgafit.golden.registers import Words
 from fpgafit.golden.solver.formats import SHIFT_BITS
 from fpgafit.golden.solver.params import SolverParams
-from fpgafit.hdl.arith.ops import accumulate, add_memory, delay, delay_flag, register, replica, tree
+from fpgafit.hdl.arith.ops import (
+    accumulate,
+    add_memory,
+    delay,
+    delay_flag,
+    exceeds,
+    register,
+    replica,
+    tree,
+)
 from fpgafit.hdl.solver.array import Array, load_layout, pairs_layout
 from fpgafit.hdl.solver.isa import PASS, Source
 from fpgafit.hdl.solver.issuer import Issuer, arrival_layout
@@ -262,4 +271,4 @@ class SweepEngine(wiring.Component):
 
 def _larger(m: Module, a: Value, b: Value) -> Value:
     """The lanes are far apart, so choosing takes a cycle of its own; by then they stand still."""
-    return Mux(register(m, b > a, "second"), b, a)
+    return Mux(register(m, exceeds(b, a), "second"), b, a)

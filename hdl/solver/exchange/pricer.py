@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from fpgafit.golden.solver.formats import POINT, PRICE, SHARE, SIZE
 from fpgafit.golden.solver.params import RESIDUAL, SolverParams
-from fpgafit.hdl.arith.ops import delay, hold, narrow, register, replica
+from fpgafit.hdl.arith.ops import delay, exceeds, hold, narrow, register, replica
 from fpgafit.hdl.solver.exchange.layouts import SIZE_STAGE, VISIT_STAGE, Rows, visit_layout
 from fpgafit.hdl.solver.exchange.shortlist import Shortlist
 from fpgafit.hdl.solver.layouts import view_layout
@@ -102,7 +102,7 @@ class Pricer(wiring.Component):
 
     def _track(self, m: Module, opening: Value, judged: Value, size: Value, row: Value) -> None:
         best = Signal.like(size, reset_less=True, name="best")
-        better = judged & (size > best)
+        better = judged & exceeds(size, best)
         with m.If(opening):
             m.d.sync += best.eq(0)
         with m.Elif(better):

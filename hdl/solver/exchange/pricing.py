@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 
 from fpgafit.golden.solver.formats import PRICE, SHARE, SIZE, Scope
 from fpgafit.golden.solver.params import SolverParams
-from fpgafit.hdl.arith.ops import delay, delay_flag, hold, register, replica, select, tree
+from fpgafit.hdl.arith.ops import delay, delay_flag, exceeds, hold, register, replica, select, tree
 from fpgafit.hdl.solver.exchange.basis import OPERAND
 from fpgafit.hdl.solver.exchange.itinerary import Itinerary
 from fpgafit.hdl.solver.exchange.layouts import HEIGHT, VISIT_STAGE, Rows, entry_layout
@@ -97,7 +97,7 @@ class Pricing(wiring.Component):
             m.submodules[f"pricer_{number}"] = pricer
         shape = self.engine.shape
         lengths = [register(m, pricer.length) for pricer in self._pricers]
-        longest = tree(m, lengths, lambda a, b: Mux(a > b, a, b))
+        longest = tree(m, lengths, lambda a, b: Mux(exceeds(a, b), a, b))
         m.d.comb += [
             Cat(itinerary.start, itinerary.scope).eq(Cat(self.start, self.scope)),
             itinerary.columns.eq(self.columns),
@@ -153,13 +153,15 @@ class Pricing(wiring.Component):
         sizes = [register(m, pricer.best_size, "size") for pricer in self._pricers]
         lanes = range(len(sizes))
         larger = {
-            (a, b): register(m, sizes[a] > sizes[b], "larger") for a in lanes for b in range(a)
+            (a, b): register(m, exceeds(sizes[a], sizes[b]), "larger")
+            for a in lanes
+            for b in range(a)
         }
         wins = Cat(
             Cat(1, *(larger[a, b] if b < a else ~larger[b, a] for b in lanes if b != a)).all()
             for a in lanes
         )
-        above = register(m, Cat(size > self.bar for size in sizes))
+        above = register(m, Cat(exceeds(size, self.bar) for size in sizes))
         m.d.comb += [
             self.above.eq(register(m, above.any(), "above")),
             self.peak.eq(register(m, select(register(m, wins), sizes), "peak")),

@@ -20,7 +20,7 @@ from fpgafit.hdl.arith.logarithm import Logarithm
 from fpgafit.hdl.arith.lookup import Lookup
 from fpgafit.hdl.arith.multiplier import Multiplier, multiply
 from fpgafit.hdl.arith.normalise import Normaliser
-from fpgafit.hdl.arith.ops import delay, delay_flag, fits, hold, narrow, register
+from fpgafit.hdl.arith.ops import delay, delay_flag, exceeds, fits, hold, narrow, register
 from fpgafit.hdl.solver.exchange.basis import FACTOR, OPERAND, WEIGHT
 from fpgafit.hdl.solver.exchange.layouts import slot_shape
 
@@ -99,7 +99,7 @@ class RatioTest(wiring.Component):
         slot = delay(m, self.slot, 4)
         least, found, better = Signal.like(ratio, reset_less=True), Signal(), Signal()
         m.d.sync += better.eq(0)
-        with m.If(delay_flag(m, eligible, 4) & (Cat(ratio, 0) < Cat(least, ~found))):
+        with m.If(delay_flag(m, eligible, 4) & exceeds(Cat(least, ~found), Cat(ratio, 0))):
             m.d.sync += [least.eq(ratio), better.eq(1), self.leaving.eq(slot), found.eq(1)]
         with m.If(self.clear):
             m.d.sync += found.eq(0)

@@ -9,7 +9,7 @@ from amaranth.utils import exact_log2
 
 from fpgafit.golden.solver.formats import HOT_ROWS, LIST_REACH_BITS, SHARE, SIZE
 from fpgafit.golden.solver.params import SolverParams
-from fpgafit.hdl.arith.ops import add_memory, register
+from fpgafit.hdl.arith.ops import add_memory, exceeds, register
 from fpgafit.hdl.solver.exchange.layouts import Rows, sighting_layout, visit_layout
 
 
@@ -53,7 +53,7 @@ class Shortlist(wiring.Component):
         is_hot = visit.rows == Rows.HOT
         is_listed = (visit.rows == Rows.LISTED) | (visit.rows == Rows.SCANNED)
         other = register(m, Mux(is_hot, named.group, visit.index[: len(self.group)]))
-        exists = Mux(is_listed, visit.index < self.length, ~is_hot | named.valid)
+        exists = Mux(is_listed, exceeds(self.length, visit.index), ~is_hot | named.valid)
         m.d.comb += [
             self.group.eq(register(m, Mux(register(m, is_listed), listed, other), "group")),
             self.present.eq(register(m, register(m, visit.prices) & register(m, exists))),
@@ -67,7 +67,7 @@ class Shortlist(wiring.Component):
         coming = self.sighting
         known = Cat(held.valid & (held.group == coming.group) for held in (*cells, seen)).any()
         fresh = register(m, coming.valid & (seen.opens | ~known), "fresh")
-        beats = [Cat(seen.size, 1) > Cat(held.size, held.valid) for held in cells]
+        beats = [exceeds(Cat(seen.size, 1), Cat(held.size, held.valid)) for held in cells]
         new = Cat(seen.size, 1, seen.group)
         for place, held in enumerate(cells):
             with m.If(fresh & beats[place]):
@@ -85,7 +85,7 @@ class Shortlist(wiring.Component):
         writer, reader = ram.write_port(), ram.read_port()
         place, listing, cutting = Signal.like(self.group, name="place"), Signal(), Signal()
         reach = register(m, sum((size[bits:] for bits in LIST_REACH_BITS), size), "reach")
-        high = (reach >= largest) | cutting & (seen.size >= self.cut)
+        high = ~exceeds(largest, reach) | cutting & ~exceeds(self.cut, seen.size)
         scans = visit.rows == Rows.SCANNED
         m.d.comb += [
             writer.en.eq(register(m, listing & seen.valid & ~seen.opens & high)),
@@ -96,7 +96,7 @@ class Shortlist(wiring.Component):
         with m.If(writer.en):
             m.d.sync += self.length.eq(self.length + 1)
         last = register(m, (self.length - 1)[: len(place)])
-        with m.If(visit.prices & scans & visit.completes & (visit.index < self.length)):
+        with m.If(visit.prices & scans & visit.completes & exceeds(self.length, visit.index)):
             m.d.sync += place.eq(Mux(place == last, 0, place + 1))
         with m.If(seen.opens):
             m.d.sync += Cat(listing, cutting).eq(Cat(seen.relists, seen.cuts))
