@@ -49,6 +49,8 @@ class Ecp5(Family):
     """The ECP5 family."""
 
     tool_options: ClassVar[Mapping[str, str]] = {"script_after_read": KEEP_REPLICAS}
+    # A first routing makes detours round the multipliers, which can cost 8% of the clock.
+    reroute_options = ("--tmg-ripup",)
     bitstream_suffix = ".bit"
     report_cells: ClassVar[Mapping[str, str]] = {
         "luts": "TRELLIS_COMB",

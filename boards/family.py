@@ -12,7 +12,8 @@ class Family(ABC):
 
     tool_options: ClassVar[Mapping[str, str]]
     """Overrides for Amaranth's toolchain templates."""
-    nextpnr_options: ClassVar[tuple[str, ...]] = ()
+    reroute_options: ClassVar[tuple[str, ...]] = ()
+    """These make nextpnr route again whatever misses the clock."""
     bitstream_suffix: ClassVar[str]
     report_cells: ClassVar[Mapping[str, str]]
     """nextpnr's name for each resource that a report counts."""

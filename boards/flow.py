@@ -1,8 +1,10 @@
 """Synthesis, then placing, routing and packing. Each is cached by everything it reads."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,8 @@ from fpgafit.boards.top import Top
 NETLIST = "top.json"
 ROUTING_LOG = "top.tim"
 ROUTING_REPORT = "routed.json"
+MAX_REROUTES = 2
+"""Each takes about as long as the first routing, and nextpnr would go on for 50."""
 
 
 @dataclass(frozen=True)
@@ -68,13 +72,16 @@ class Flow:
         netlist = (synthesised / NETLIST).read_text()
         if self._floorplan:
             netlist = self._floorplan(netlist)
-        nextpnr = [*self._nextpnr, *self._platform.nextpnr_options, "--seed", str(seed)]
-        nextpnr += ["--timing-allow-fail", "--report", ROUTING_REPORT]
+        options = ["--seed", str(seed), "--timing-allow-fail", "--report", ROUTING_REPORT]
+        nextpnr = [*self._nextpnr, *self._platform.reroute_options, *options]
 
         def make(folder: Path) -> None:
             _write(folder, constraints)
             (folder / NETLIST).write_text(netlist)
-            run_tool(nextpnr, folder, f"Placing and routing for {self.mhz:g} MHz, seed {seed}")
+            activity = f"Placing and routing for {self.mhz:g} MHz, seed {seed}"
+            run_tool(nextpnr, folder, activity, give_up=partial(_stuck, folder))
+            if _stuck(folder):
+                run_tool([*self._nextpnr, *options], folder, "Finding the critical path")
             run_tool(self._pack, folder, "Packing the bitstream")
             (folder / NETLIST).unlink()
 
@@ -100,6 +107,13 @@ class Flow:
 
     def _select(self, *suffixes: str) -> dict[str, str]:
         return {name: text for name, text in self._files.items() if name.endswith(suffixes)}
+
+
+def _stuck(folder: Path) -> bool:
+    """Whether nextpnr has used up its reroutes, and still misses the clock."""
+    log = folder / ROUTING_LOG
+    printed = log.read_text(errors="replace") if log.exists() else ""
+    return len(re.findall(r" [1-9]\d* arcs ripped up", printed)) > MAX_REROUTES
 
 
 def _write(folder: Path, files: dict[str, str]) -> None:

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -55,10 +55,16 @@ def find_program(tool: str) -> str:
     return path
 
 
-def run_tool(command: Sequence[str], folder: Path, activity: str | None = None) -> str:
+def run_tool(
+    command: Sequence[str],
+    folder: Path,
+    activity: str | None = None,
+    give_up: Callable[[], bool] = lambda: False,
+) -> str:
     """Run `command` in `folder` and return what it printed, which is also kept there.
 
-    `activity` is shown on standard error meanwhile, with a clock if that is a terminal.
+    `activity` is shown on standard error meanwhile, with a clock if that is a terminal. The tool
+    is stopped, which is no error, once `give_up` says so.
     """
     tool, *arguments = command
     log = folder / f"{Path(tool).name}.out"
@@ -72,14 +78,14 @@ def run_tool(command: Sequence[str], folder: Path, activity: str | None = None) 
         ) as process,
     ):
         try:
-            while process.poll() is None:
+            while process.poll() is None and not give_up():
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(timeout=1)
                 clock.update()
         finally:
             process.kill()
     printed = log.read_text(errors="replace")
-    if process.returncode:
+    if process.returncode and not give_up():
         raise ToolError(tool, folder, printed)
     return printed
 

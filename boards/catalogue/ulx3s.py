@@ -6,7 +6,7 @@ from fpgafit.boards.trainer_floorplan import trainer_on_85f
 
 CLOCK_MHZ = {
     "25F": {"solver": 100, "trainer": 100},
-    "85F": {"solver": 115, "trainer": 110},
+    "85F": {"solver": 112.5, "trainer": 110},
 }
 
 BOARDS = [

@@ -1,6 +1,7 @@
 """Clocking, the timing check and the cache, on designs small enough to build in seconds."""
 
 import re
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -73,6 +74,21 @@ def test_nextpnr_reads_the_intended_clock_from_the_pll(board, mhz):
 def test_a_design_that_misses_timing_is_not_handed_over():
     with pytest.raises(DeviceError, match=r"misses timing.*must run at 48.*top\.tim"):
         close_timing(Flow(ICEBREAKER, probe.Probe(Divider()), 48))
+
+
+def test_rerouting_is_given_up_for_a_clock_that_is_out_of_reach(monkeypatch, tmp_path):
+    monkeypatch.setenv("FPGAFIT_CACHE", str(tmp_path))
+    monkeypatch.setattr("fpgafit.boards.flow.MAX_REROUTES", 0)
+    routed = probe.route(Divider(), "ulx3s-25f", 200)
+    log = (routed.folder / ROUTING_LOG).read_text()
+    assert routed.fmax_mhz < 200
+    assert "Critical path report" in log and "ripped up" not in log
+
+
+def test_a_tool_is_stopped_when_its_caller_gives_up(tmp_path):
+    marker = tmp_path / "started"
+    waits = "import signal; print('waiting', flush=True); open('started', 'w'); signal.pause()"
+    assert run_tool([sys.executable, "-c", waits], tmp_path, give_up=marker.exists) == "waiting\n"
 
 
 def test_a_second_build_runs_no_tool(monkeypatch):
