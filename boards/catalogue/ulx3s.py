@@ -4,7 +4,7 @@ from fpgafit.boards.board import Board
 from fpgafit.boards.solver_floorplan import solver_on_85f
 from fpgafit.boards.trainer_floorplan import trainer_on_85f
 
-CLOCK_MHZ = {
+CLOCK_MHZ: dict[str, dict[str, float]] = {
     "25F": {"solver": 100, "trainer": 100},
     "85F": {"solver": 112.5, "trainer": 110},
 }
